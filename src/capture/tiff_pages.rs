@@ -1,0 +1,130 @@
+//! The pages of a TIFF file.
+
+use std::io::{self, Read, Seek, SeekFrom};
+
+use tiff::decoder::{Decoder, DecodingResult};
+use tiff::tags::{ByteOrder, PhotometricInterpretation, Tag};
+use tiff::{ColorType, TiffError};
+
+use super::frame::luma;
+use super::{ClipFrame, Frame, Limits, corrupt};
+use crate::error::fail;
+use crate::{Code, Error, Result};
+
+pub(super) struct TiffPages<R: Read + Seek>(Decoder<R>);
+
+impl<R: Read + Seek> TiffPages<R> {
+    pub(super) fn new(file: R) -> Result<Self> {
+        Decoder::new(file).map(Self).map_err(tiff_error)
+    }
+
+    pub(super) fn only_page_size(mut self) -> Result<(usize, usize)> {
+        // A second page that is smaller is a thumbnail.
+        let size = self.size()?;
+        if self.0.more_images() && self.0.next_image().is_ok() && self.size()? == size {
+            fail!(UnsupportedFormat, "the TIFF has several pages; send it as a clip");
+        }
+        Ok(size)
+    }
+
+    fn size(&mut self) -> Result<(usize, usize)> {
+        self.0.dimensions().map(|(width, height)| (width as usize, height as usize)).map_err(tiff_error)
+    }
+
+    pub(super) fn read_page(&mut self) -> Result<Frame> {
+        let photometric = self.0.find_tag_unsigned(Tag::PhotometricInterpretation).map_err(tiff_error)?;
+        if photometric == Some(PhotometricInterpretation::RGBPalette.to_u16()) {
+            return self.read_palette_page();
+        }
+        let (width, height) = self.size()?;
+        let channels = match self.0.colortype().map_err(tiff_error)? {
+            ColorType::Gray(8 | 16) => 1,
+            ColorType::GrayA(8 | 16) | ColorType::Multiband { bit_depth: 8 | 16, num_samples: 2 } => 2,
+            ColorType::RGB(8 | 16) | ColorType::YCbCr(8) => 3,
+            ColorType::RGBA(8 | 16) => 4,
+            other => fail!(UnsupportedFormat, "TIFF pixels of type {other:?} are not read; save 8 or 16 bits of grey"),
+        };
+        let is_luma_first = photometric == Some(PhotometricInterpretation::YCbCr.to_u16());
+        // Where the colours lie in planes of their own, the first plane comes back alone and serves as the grey.
+        let found = |length: usize| if length == width * height { 1 } else { channels };
+        match self.0.read_image().map_err(tiff_error)? {
+            DecodingResult::U8(samples) if is_luma_first => {
+                Frame::new(width, height, samples.iter().step_by(found(samples.len())).copied().collect::<Vec<_>>())
+            }
+            DecodingResult::U8(samples) => Frame::from_samples(width, height, found(samples.len()), samples),
+            DecodingResult::U16(samples) => Frame::from_deep_samples(width, height, found(samples.len()), &samples),
+            _ => fail!(UnsupportedFormat, "signed and floating-point TIFF pixels are not read"),
+        }
+    }
+
+    /// The decoder refuses palettes, so a second one is shown the page as plain grey and yields the indices.
+    fn read_palette_page(&mut self) -> Result<Frame> {
+        let colours = self.0.get_tag_u16_vec(Tag::ColorMap).map_err(tiff_error)?;
+        if colours.len() != 3 * 256 {
+            fail!(UnsupportedFormat, "a TIFF palette must have 256 colours");
+        }
+        let greys = std::array::from_fn(|index| luma(&[0, 256, 512].map(|plane| (colours[plane + index] >> 8) as u8)));
+        let directory = self.0.ifd_pointer().map_or(0, |pointer| pointer.0);
+        let low_byte = u64::from(self.0.byte_order() == ByteOrder::BigEndian);
+        // Entries are 12 bytes each, sorted by tag, and hold a short value 8 bytes in.
+        let photometric = Tag::PhotometricInterpretation.to_u16();
+        let entry = self.0.image_ifd().directory().iter().filter(|(tag, _)| tag.to_u16() < photometric).count() as u64;
+        let file = self.0.inner();
+        file.rewind()?;
+        let patched = Patched { file, one_at: directory + 2 + 12 * entry + 8 + low_byte };
+        let mut indices = Decoder::new(patched).map_err(tiff_error)?;
+        while indices.ifd_pointer().is_some_and(|pointer| pointer.0 != directory) {
+            indices.next_image().map_err(tiff_error)?;
+        }
+        let (width, height) = indices.dimensions().map_err(tiff_error)?;
+        let DecodingResult::U8(indices) = indices.read_image().map_err(tiff_error)? else {
+            fail!(UnsupportedFormat, "a TIFF palette must have 8-bit indices");
+        };
+        Ok(Frame::new(width as usize, height as usize, indices)?.map(&greys))
+    }
+
+    /// Every page in turn.
+    pub(super) fn frames(mut self, limits: Limits) -> impl Iterator<Item = Result<ClipFrame>> {
+        let mut is_first = true;
+        std::iter::from_fn(move || {
+            let is_first = std::mem::take(&mut is_first);
+            (is_first || self.0.more_images()).then(|| {
+                if !is_first {
+                    self.0.next_image().map_err(tiff_error)?;
+                }
+                limits.check_size(self.size()?)?;
+                Ok(ClipFrame { picture: self.read_page()?.into(), time_s: None })
+            })
+        })
+    }
+}
+
+fn tiff_error(error: TiffError) -> Error {
+    match error {
+        TiffError::UnsupportedError(cause) => Error::new(Code::UnsupportedFormat, format!("TIFF: {cause}")),
+        other => corrupt("TIFF")(other),
+    }
+}
+
+/// A file in which the byte at one offset reads as 1, the code for plain grey.
+struct Patched<R> {
+    file: R,
+    one_at: u64,
+}
+
+impl<R: Read + Seek> Read for Patched<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let start = self.file.stream_position()?;
+        let count = self.file.read(buffer)?;
+        if let Some(byte) = self.one_at.checked_sub(start).and_then(|index| buffer[..count].get_mut(index as usize)) {
+            *byte = 1;
+        }
+        Ok(count)
+    }
+}
+
+impl<R: Seek> Seek for Patched<R> {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        self.file.seek(to)
+    }
+}

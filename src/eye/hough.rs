@@ -1,0 +1,175 @@
+//! Czajka's pupil detector (section V.A.1): a Hough transform on gradient direction, sensitive to dark circles only.
+//!
+//! Each centre gathers its votes, where the textbook form scatters them, so that a radius costs sixteen shifted
+//! additions of whole planes. Radii beyond the first few are found on halved copies.
+
+use super::plane::Plane;
+use super::rays::{at_least, at_most};
+use super::{Ellipse, Point};
+use crate::numeric::dot;
+
+/// Directions over half a turn. The opposite ones reuse their votes with the sign turned.
+const DIRECTIONS: [(f32, f32); 8] = [
+    (1.0, 0.0),
+    (0.924, 0.383),
+    (0.707, 0.707),
+    (0.383, 0.924),
+    (0.0, 1.0),
+    (-0.383, 0.924),
+    (-0.707, 0.707),
+    (-0.924, 0.383),
+];
+/// Radii in cells, a third of an octave apart. The first two are tried on the finest plane only.
+const RADII: [f32; 5] = [2.5, 3.2, 4.0, 5.0, 6.3];
+/// A perfect vote.
+const FULL_VOTE: f32 = 127.0;
+/// The share of the votes that makes a centre a candidate. A half-covered pupil gets about this.
+const LEAST_VOTES: f32 = 0.25;
+
+/// A place where a pupil may be.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Candidate {
+    pub(super) outline: Ellipse,
+    /// The share of the votes, weighted by how dark the inside is.
+    pub(super) merit: f32,
+}
+
+/// The greys of the darkest and of a typical part of the scene.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Scene {
+    darkest: f32,
+    typical: f32,
+}
+
+impl Scene {
+    #[inline(always)]
+    pub(super) fn of(plane: &Plane) -> Self {
+        // Flat cells are borders or saturation, and say nothing of the eye.
+        let cells = plane
+            .greys
+            .windows(3)
+            .step_by((plane.greys.len() / 800) | 1)
+            .filter(|cells| cells[0] != cells[1] || cells[1] != cells[2]);
+        let mut greys: Vec<f32> = cells.map(|cells| cells[1]).collect();
+        let typical = crate::numeric::quantile(&mut greys, 0.6);
+        Self { darkest: greys.iter().copied().fold(typical, at_most), typical }
+    }
+
+    /// The spread of greys from the darkest to the typical.
+    pub(super) fn range(&self) -> f32 {
+        at_least(self.typical - self.darkest, 1.0)
+    }
+
+    /// 0 for the darkest grey and 1 for the typical one, steepest in the shadows, where a pupil's edge is.
+    #[inline(always)]
+    fn shadows_lifted(&self, grey: f32) -> f32 {
+        let level = at_least(grey - self.darkest, 0.0) / self.range();
+        3.0 * level / (2.0 + level)
+    }
+
+    /// 1 for the darkest grey, falling to 0 at the typical one.
+    pub(super) fn darkness(&self, grey: f32) -> f32 {
+        at_most(at_least((self.typical - grey) / self.range(), 0.0), 1.0)
+    }
+}
+
+/// The dark circles in `plane`, best first.
+#[inline(always)]
+pub(super) fn dark_circles(mut plane: Plane, scene: Scene) -> Vec<Candidate> {
+    let mut candidates = Vec::new();
+    let mut radii = &RADII[..];
+    for grey in &mut plane.greys {
+        *grey = scene.shadows_lifted(*grey);
+    }
+    while plane.width.min(plane.height) >= 12 {
+        let votes = Votes::of(&plane, scene.range());
+        for &radius in radii {
+            votes.add_candidates(&plane, radius, &mut candidates);
+        }
+        (plane, radii) = (plane.halved(), &RADII[2..]);
+    }
+    candidates.sort_unstable_by(|a, b| b.merit.total_cmp(&a.merit));
+    candidates
+}
+
+/// For each direction, how surely each cell's gradient points that way. Padded above and below with no votes.
+struct Votes {
+    planes: Vec<i8>,
+    padding: usize,
+}
+
+impl Votes {
+    #[inline(always)]
+    fn of(plane: &Plane, greys_in_unit: f32) -> Self {
+        let (width, cells) = (plane.width, plane.greys.len());
+        let (mut across, mut down, mut weight) = (vec![0.0; cells], vec![0.0; cells], vec![0.0; cells]);
+        let inner = cells - 2 * width - 2;
+        let grey = |offset: usize| &plane.greys[offset..offset + inner];
+        let [a, b, c, d, f, g, h, i] = [0, 1, 2, width, width + 2, 2 * width, 2 * width + 1, 2 * width + 2].map(grey);
+        let [dx, dy, size] = [&mut across, &mut down, &mut weight].map(|values| &mut values[width + 1..][..inner]);
+        for at in 0..inner {
+            dx[at] = (c[at] - a[at]) + 2.0 * (f[at] - d[at]) + (i[at] - g[at]);
+            dy[at] = (g[at] - a[at]) + 2.0 * (h[at] - b[at]) + (i[at] - c[at]);
+            size[at] = (dx[at] * dx[at] + dy[at] * dy[at]).sqrt();
+        }
+        for row in weight.chunks_exact_mut(width) {
+            (row[0], row[width - 1]) = (0.0, 0.0);
+        }
+        // The paper ignores gradients below a threshold set for its camera. Here weak ones fade out relative to the
+        // scene's own, and strong ones saturate.
+        let usual = at_least(0.35 * (dot(&weight, &weight) / cells as f32).sqrt(), 2.0 / greys_in_unit);
+        for ((dx, dy), size) in across.iter_mut().zip(&mut down).zip(&mut weight) {
+            let unit = 1.0 / at_least(*size, 1e-6);
+            (*dx, *dy, *size) = (*dx * unit, *dy * unit, FULL_VOTE * *size / (*size + usual));
+        }
+        let padding = 7 * width + 7;
+        let mut planes = vec![0; DIRECTIONS.len() * (cells + 2 * padding)];
+        for (votes, (x, y)) in planes.chunks_exact_mut(cells + 2 * padding).zip(DIRECTIONS) {
+            for (((vote, dx), dy), weight) in votes[padding..].iter_mut().zip(&across).zip(&down).zip(&weight) {
+                let cosine = dx * x + dy * y;
+                // Adding 1.5 × 2²³ leaves the nearest integer in the low bits, without a cast that would not vectorise.
+                *vote = (cosine * cosine * cosine * weight + 12_582_912.0).to_bits() as i8;
+            }
+        }
+        Self { planes, padding }
+    }
+
+    #[inline(always)]
+    fn add_candidates(&self, plane: &Plane, radius: f32, candidates: &mut Vec<Candidate>) {
+        let (width, cells) = (plane.width, plane.greys.len());
+        let mut sums = vec![0i16; cells];
+        for (votes, (x, y)) in self.planes.chunks_exact(cells + 2 * self.padding).zip(DIRECTIONS) {
+            let offset = ((y * radius).round() as isize * width as isize + (x * radius).round() as isize) as usize;
+            for ((sum, &ahead), &behind) in
+                sums.iter_mut().zip(&votes[self.padding + offset..]).zip(&votes[self.padding - offset..])
+            {
+                *sum += i16::from(ahead) - i16::from(behind);
+            }
+        }
+        let full = 2.0 * DIRECTIONS.len() as f32 * FULL_VOTE;
+        let least = (LEAST_VOTES * full) as i16;
+        for (block, run) in sums.chunks_exact(32).enumerate() {
+            if run.iter().fold(0, |most, &sum| most.max(sum)) < least {
+                continue;
+            }
+            for at in
+                (block * 32..block * 32 + 32).filter(|&at| sums[at] >= least && at > width && at + width + 1 < cells)
+            {
+                let is_peak = [1, width - 1, width, width + 1]
+                    .iter()
+                    .all(|step| sums[at] > sums[at - step] && sums[at] >= sums[at + step]);
+                if is_peak {
+                    let cell = Point { x: (at % width) as f32 + 0.5, y: (at / width) as f32 + 0.5 };
+                    let scale = plane.scale as f32;
+                    candidates.push(Candidate {
+                        outline: Ellipse::round(
+                            cell * scale + Point { x: plane.origin.0 as f32 - 0.5, y: plane.origin.1 as f32 - 0.5 },
+                            radius * scale,
+                        ),
+                        merit: f32::from(sums[at]) / full * (1.0 - 0.6 * at_most(plane.greys[at], 1.0)),
+                    });
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! The pupil's boundary, refined from a guess, with the evidence for it.
+
+use super::Ellipse;
+use super::boundary::{Band, Fit, Prior, STEPS};
+use super::rays::{Lanes, RAYS, ROUND, at_least, at_most, lane_quantile, lanes};
+use crate::capture::Frame;
+use crate::numeric::{dot, vectorised};
+
+/// The distance between samples as a share of the radius: edges are found within ±45%, more than a pupil changes in a frame.
+const STEP: f32 = 0.06;
+/// Smaller pupils cannot be told from specks.
+const LEAST_RADIUS_PX: f32 = 4.0;
+/// A pupil seen from 65° off axis is this flat.
+const LEAST_ASPECT: f32 = 0.42;
+/// An edge that ends this many contrasts above the pupil's grey is a reflection or a lid.
+const GLARE_CONTRASTS: f32 = 3.5;
+/// An edge that rises by less than this share of the contrast counts for less.
+const FULL_TRUST_RISE: f32 = 0.35;
+/// How far an edge may lie from the ellipse: real pupils are irregular by a few percent, and pixels are coarse.
+const TOLERANCE: f32 = 0.13;
+const LEAST_TOLERANCE_PX: f32 = 1.0;
+/// The outline is sampled afresh when a fit moves it by more than this share of its radius.
+const SETTLED: f32 = 0.03;
+const MOST_PASSES: usize = 4;
+/// Rays' worth of pull towards a circle, which matters only where much of the boundary is hidden.
+const ROUNDNESS_PULL: f32 = 8.0;
+
+/// A pupil's boundary and the evidence for it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Pupil {
+    /// The boundary.
+    pub outline: Ellipse,
+    /// The share of the boundary along which an edge was seen. Lids, lashes and reflections lower it.
+    pub support: f32,
+    /// The grey just inside the boundary.
+    pub grey: f32,
+    /// How much brighter the iris is just outside it.
+    pub contrast: f32,
+    /// The width of the edge as a share of the radius.
+    pub edge_width: f32,
+    /// How uneven the inside is, as a share of the contrast. It is high where an iris was taken for the pupil.
+    pub unevenness: f32,
+}
+
+impl Pupil {
+    /// The pupil whose boundary lies near `guess`.
+    pub(super) fn refine(frame: &Frame, guess: Ellipse) -> Option<Self> {
+        let mut outline = guess;
+        for pass in 1.. {
+            let (pupil, movement) = vectorised!(Self::pass(frame, outline))?;
+            outline = pupil.outline;
+            if !(outline.radius() >= LEAST_RADIUS_PX && outline.aspect() >= LEAST_ASPECT) {
+                break;
+            }
+            if movement < SETTLED || pass == MOST_PASSES || (pass > 1 && pupil.support < 0.3) {
+                return Some(pupil);
+            }
+        }
+        None
+    }
+
+    #[inline(always)]
+    fn pass(frame: &Frame, guess: Ellipse) -> Option<(Self, f32)> {
+        let radius = guess.radius();
+        let band = Band::across(frame, &ROUND, &guess, STEP);
+        let level = |first: usize| {
+            lanes(|ray| (band.greys[first][ray] + band.greys[first + 1][ray] + band.greys[first + 2][ray]) / 3.0)
+        };
+        let inner = level(2);
+        let grey = lane_quantile(&inner, 0.4);
+        let contrast = lane_quantile(&level(STEPS - 8), 0.5) - grey;
+        if contrast < 1.0 {
+            return None;
+        }
+        // The pupil's edge starts from the pupil's grey. The iris's own ridges, however steep, start higher.
+        let edges = band.edges(|before| at_least(1.0 - at_least(before - grey, 0.0) / (2.0 * contrast), 0.02));
+        let unlit = lanes(|ray| f32::from(u8::from(edges.beyond[ray] < grey + GLARE_CONTRASTS * contrast)));
+        // A reflection's halo reaches the rays beside it.
+        let clear = lanes(|ray| unlit[(ray + RAYS - 1) % RAYS] * unlit[ray] * unlit[(ray + 1) % RAYS]);
+        let trust: Lanes =
+            lanes(|ray| clear[ray] * band.inside[ray] * at_most(edges.rise[ray] / (FULL_TRUST_RISE * contrast), 1.0));
+        let elongation = guess.elongation();
+        let prior = Prior {
+            change: [0.0, 0.0, 0.0, -elongation.x, -elongation.y],
+            weight: [0.01, 0.01, 0.01, ROUNDNESS_PULL, ROUNDNESS_PULL],
+        };
+        let tolerance = TOLERANCE.max(LEAST_TOLERANCE_PX / radius);
+        let fit = Fit::through(&ROUND, &edges.offset, &trust, (1.3 * band.reach(), tolerance), &prior)?;
+        let seen = lanes(|ray| trust[ray] * at_most(1.5 * fit.agreement[ray], 1.0));
+        let support = dot(&seen, &ROUND.0[0]);
+        let outline = guess.adjusted(fit.change);
+        let core = ROUND.points(&outline, |ray| 0.1 + 0.15 * (ray % 4) as f32).greys(frame);
+        let pupil = Self {
+            outline,
+            // A ray lost in glare is less of a doubt than one that contradicts the outline.
+            support: support / (0.5 * (RAYS as f32 + dot(&clear, &ROUND.0[0]))),
+            grey,
+            contrast,
+            // The rise is taken over four and a half steps.
+            edge_width: 4.5 * STEP * contrast * support / at_least(dot(&seen, &edges.rise), 1e-3),
+            unevenness: (lane_quantile(&core, 0.3).max(grey) - lane_quantile(&core, 0.1).min(grey)) / contrast,
+        };
+        Some((pupil, fit.movement()))
+    }
+}

@@ -1,0 +1,91 @@
+//! Follows one eye from frame to frame, and searches again when the evidence for it fades.
+
+use super::{Eye, Iris, Pupil, Sighting, locate};
+use crate::capture::Frame;
+
+/// A pupil with less support than this may have drifted onto something else, so the frame is searched.
+const LOST_SUPPORT: f32 = 0.5;
+/// A track with less support than this, or with no iris, is checked by a search now and then.
+const SURE_SUPPORT: f32 = 0.65;
+/// Doubtful frames between such checks.
+const DOUBTFUL_FRAMES: u32 = 12;
+/// An iris with less support than this may be a ring of texture, so it is searched for again every few frames.
+const SURE_IRIS_SUPPORT: f32 = 0.85;
+const DOUBTFUL_IRISES: u32 = 3;
+/// A tracked blob that is this uneven inside is an iris or a shadow.
+const MOST_UNEVENNESS: f32 = 0.8;
+
+/// Measures the frames of one sequence, in order. The result for a frame depends only on the frames so far.
+#[derive(Clone, Debug, Default)]
+pub struct Tracker {
+    /// The last pupil seen, however long ago: after a blink the eye is usually where it was.
+    pupil: Option<Pupil>,
+    /// The last iris seen, with the pupil that it was around.
+    iris: Option<(Iris, Pupil)>,
+    doubtful_frames: u32,
+    doubtful_irises: u32,
+}
+
+impl Tracker {
+    /// The eye in the next frame.
+    pub fn track(&mut self, frame: &Frame) -> Option<Sighting> {
+        let followed = self.follow(frame).map(|eye| Sighting { eye, has_rival: false });
+        let is_sure = followed.is_some_and(|seen| seen.eye.pupil.support >= SURE_SUPPORT && seen.eye.iris.is_some());
+        self.doubtful_frames = if is_sure { 0 } else { self.doubtful_frames + 1 };
+        let seen = match followed {
+            Some(_) if self.doubtful_frames < DOUBTFUL_FRAMES => followed,
+            _ => {
+                self.doubtful_frames = 0;
+                self.search(frame, followed)
+            }
+        }?;
+        if seen.eye.pupil.support >= LOST_SUPPORT {
+            self.pupil = Some(seen.eye.pupil);
+            self.iris = seen.eye.iris.map(|iris| (iris, seen.eye.pupil)).or(self.iris);
+        }
+        Some(seen)
+    }
+
+    fn follow(&mut self, frame: &Frame) -> Option<Eye> {
+        if frame.width().min(frame.height()) < 2 {
+            return None;
+        }
+        let pupil = Pupil::refine(frame, self.pupil?.outline)?;
+        if pupil.support < LOST_SUPPORT || pupil.unevenness > MOST_UNEVENNESS {
+            return None;
+        }
+        let followed = self.follow_iris(frame, &pupil);
+        self.doubtful_irises += u32::from(followed.is_some_and(|iris| iris.support < SURE_IRIS_SUPPORT));
+        if followed.is_some() && self.doubtful_irises < DOUBTFUL_IRISES {
+            return Some(Eye { pupil, iris: followed });
+        }
+        self.doubtful_irises = 0;
+        Some(Eye { pupil, iris: clearer(followed, Iris::search(frame, &pupil)) })
+    }
+
+    /// The last iris, carried along with the pupil and measured afresh.
+    fn follow_iris(&self, frame: &Frame, pupil: &Pupil) -> Option<Iris> {
+        let (iris, earlier) = self.iris?;
+        // The offset fades, so that it cannot drift where only one arc holds it.
+        let offset = (iris.outline.centre - earlier.outline.centre) * 0.95;
+        Iris { outline: iris.outline.moved_to(pupil.outline.centre + offset), ..iris }.refine(frame, pupil)
+    }
+
+    fn search(&self, frame: &Frame, followed: Option<Sighting>) -> Option<Sighting> {
+        let Some(mut found) = locate(frame) else { return followed };
+        let is_at = |pupil: Pupil| pupil.outline.reach(found.eye.pupil.outline.centre) < 1.0;
+        if let Some(followed) = followed
+            && (found.has_rival
+                || (is_at(followed.eye.pupil) && found.eye.pupil.support < followed.eye.pupil.support + 0.1))
+        {
+            return Some(Sighting { has_rival: found.has_rival, ..followed });
+        }
+        found.eye.iris = clearer(self.follow_iris(frame, &found.eye.pupil), found.eye.iris);
+        Some(found)
+    }
+}
+
+/// Keeps to the edge of the limbus that is being followed, unless a search found a plainly clearer one.
+fn clearer(followed: Option<Iris>, found: Option<Iris>) -> Option<Iris> {
+    found.filter(|found| followed.is_none_or(|followed| found.support > followed.support + 0.15)).or(followed)
+}
