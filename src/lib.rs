@@ -1,6 +1,38 @@
-//! Iris liveness detection.
+//! Tells an iris recognition system whether the eye in front of its camera is alive.
+//!
+//! Two methods are implemented: the pupil's reflex to a light (Czajka, 2015), and the Purkinje images and iris shadow
+//! of a centre-lit and side-lit pair (Lee and Son). Start at [`verify::Judge`].
+//!
+//! A module uses only those listed before it: [`capture`], [`eye`], [`reflex`], [`pair`], [`svm`], [`rates`],
+//! [`model`], [`verify`], [`simulate`], then, behind features, `study`, `store`, `service`, the two transports and
+//! `cli`. With `default-features = false` there is no async runtime, database or network, so a sensor can embed it.
+
 pub mod capture;
+pub mod eye;
+pub mod model;
+pub mod pair;
+pub mod rates;
+pub mod reflex;
+pub mod simulate;
+pub mod svm;
+pub mod verify;
+
+#[cfg(feature = "cli")]
+pub mod cli;
+#[cfg(feature = "server")]
+pub mod grpc;
+#[cfg(feature = "server")]
+pub mod http;
+#[cfg(feature = "server")]
+pub mod service;
+#[cfg(feature = "server")]
+pub mod store;
+#[cfg(feature = "study")]
+pub mod study;
+
 mod error;
 mod numeric;
+mod reason;
+
 pub use error::{Code, Error, Result};
-pub mod eye;
+pub use reason::Reason;

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use super::format::{Format, HEAD_BYTES, unsupported};
 use super::tiff_pages::TiffPages;
-use super::{Digest, Limits, Picture, RawShape, Tally, archive, video, y4m_frames};
+use super::{Digest, Limits, Picture, RawShape, Tally, Timing, archive, video, y4m_frames};
 use crate::error::fail;
 use crate::{Error, Result};
 
@@ -72,6 +72,22 @@ impl Clip {
     /// The digest of the clip's file. A folder has none.
     pub fn digest(&self) -> Option<Digest> {
         self.digest
+    }
+
+    /// The frames, with the container's times counted from its first, each with whether it comes by `end_s` and so
+    /// needs decoding. A video ends with the first frame that does not, unless `timing` needs them all counted.
+    pub fn until(mut self, timing: Timing, end_s: f64) -> impl Iterator<Item = Result<(ClipFrame, bool)>> + Send {
+        let mut start_s = None;
+        std::iter::from_fn(move || {
+            Some(self.next()?.map(|mut frame| {
+                frame.time_s = frame.time_s.map(|time_s| time_s - *start_s.get_or_insert(time_s));
+                let is_late = timing.is_after(self.count - 1, frame.time_s, end_s);
+                if is_late && frame.time_s.is_some() && !matches!(timing, Timing::Times(_)) {
+                    self.frames = None;
+                }
+                (frame, !is_late)
+            }))
+        })
     }
 
     fn read(&mut self, frames: &mut Frames) -> Result<Option<ClipFrame>> {

@@ -7,31 +7,31 @@ use crate::error::fail;
 ///
 /// The defaults admit Czajka's 30 s recordings, and 5 s of 1440×1080 at 60 frames a second.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "cli", derive(clap::Args), command(next_help_heading = "Input limits", about = None, long_about = None))]
+#[cfg_attr(feature = "server", derive(clap::Args), command(next_help_heading = "Input limits", about = None, long_about = None))]
 pub struct Limits {
     /// Most bytes in one capture, before and after unpacking an archive
-    #[cfg_attr(feature = "cli", arg(long, env = "IRISLIVE_MAX_BYTES", default_value_t = Self::DEFAULT.max_bytes))]
+    #[cfg_attr(feature = "server", arg(long, env = "IRISLIVE_MAX_BYTES", default_value_t = Self::DEFAULT.max_bytes))]
     pub max_bytes: usize,
     /// Most bytes in one image file, trace or model
-    #[cfg_attr(feature = "cli", arg(long, env = "IRISLIVE_MAX_FRAME_BYTES", default_value_t = Self::DEFAULT.max_frame_bytes))]
+    #[cfg_attr(feature = "server", arg(long, env = "IRISLIVE_MAX_FRAME_BYTES", default_value_t = Self::DEFAULT.max_frame_bytes))]
     pub max_frame_bytes: usize,
     /// Most frames in one capture
-    #[cfg_attr(feature = "cli", arg(long, env = "IRISLIVE_MAX_FRAMES", default_value_t = Self::DEFAULT.max_frames))]
+    #[cfg_attr(feature = "server", arg(long, env = "IRISLIVE_MAX_FRAMES", default_value_t = Self::DEFAULT.max_frames))]
     pub max_frames: usize,
     /// Most pixels along either side of a frame
-    #[cfg_attr(feature = "cli", arg(long, env = "IRISLIVE_MAX_SIDE", default_value_t = Self::DEFAULT.max_side))]
+    #[cfg_attr(feature = "server", arg(long, env = "IRISLIVE_MAX_SIDE", default_value_t = Self::DEFAULT.max_side))]
     pub max_side: usize,
     /// Most decoded pixels in all the frames of one capture
-    #[cfg_attr(feature = "cli", arg(long, env = "IRISLIVE_MAX_PIXELS", default_value_t = Self::DEFAULT.max_pixels))]
+    #[cfg_attr(feature = "server", arg(long, env = "IRISLIVE_MAX_PIXELS", default_value_t = Self::DEFAULT.max_pixels))]
     pub max_pixels: usize,
     /// Most entries in an archive or folder, litter included
-    #[cfg_attr(feature = "cli", arg(long, env = "IRISLIVE_MAX_ENTRIES", default_value_t = Self::DEFAULT.max_entries))]
+    #[cfg_attr(feature = "server", arg(long, env = "IRISLIVE_MAX_ENTRIES", default_value_t = Self::DEFAULT.max_entries))]
     pub max_entries: usize,
     /// Most samples in one trace
-    #[cfg_attr(feature = "cli", arg(long, env = "IRISLIVE_MAX_SAMPLES", default_value_t = Self::DEFAULT.max_samples))]
+    #[cfg_attr(feature = "server", arg(long, env = "IRISLIVE_MAX_SAMPLES", default_value_t = Self::DEFAULT.max_samples))]
     pub max_samples: usize,
     /// Most seconds that ffmpeg may spend on one video
-    #[cfg_attr(feature = "cli", arg(long, env = "IRISLIVE_MAX_VIDEO_S", default_value_t = Self::DEFAULT.max_video_s))]
+    #[cfg_attr(feature = "server", arg(long, env = "IRISLIVE_MAX_VIDEO_S", default_value_t = Self::DEFAULT.max_video_s))]
     pub max_video_s: u64,
 }
 

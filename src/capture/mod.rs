@@ -10,6 +10,8 @@ mod frame;
 mod iso;
 mod limits;
 mod memory_file;
+#[cfg(feature = "study")]
+mod preview;
 mod still;
 pub(crate) mod table;
 mod tiff_pages;
@@ -23,6 +25,8 @@ pub use digest::Digest;
 pub use frame::Frame;
 pub use limits::{Limits, Tally};
 pub use memory_file::memory_file;
+#[cfg(feature = "study")]
+pub use preview::Preview;
 pub use still::{Picture, RawShape};
 pub use timing::{Flash, Timing};
 pub use trace::{Trace, TraceFile};

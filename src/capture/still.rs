@@ -102,6 +102,11 @@ impl Picture {
         self.file.len() + if self.format.is_some() { self.size.0 * self.size.1 } else { 0 }
     }
 
+    /// The bytes as they arrived.
+    pub fn into_file(self) -> Bytes {
+        self.file
+    }
+
     /// The digest of the bytes as they arrived.
     pub fn digest(&self) -> Digest {
         Digest::of(&self.file)

@@ -3,9 +3,9 @@
 //! Each centre gathers its votes, where the textbook form scatters them, so that a radius costs sixteen shifted
 //! additions of whole planes. Radii beyond the first few are found on halved copies.
 
+use super::Ellipse;
 use super::plane::Plane;
 use super::rays::{at_least, at_most};
-use super::{Ellipse, Point};
 use crate::numeric::dot;
 
 /// Directions over half a turn. The opposite ones reuse their votes with the sign turned.
@@ -159,13 +159,8 @@ impl Votes {
                     .iter()
                     .all(|step| sums[at] > sums[at - step] && sums[at] >= sums[at + step]);
                 if is_peak {
-                    let cell = Point { x: (at % width) as f32 + 0.5, y: (at / width) as f32 + 0.5 };
-                    let scale = plane.scale as f32;
                     candidates.push(Candidate {
-                        outline: Ellipse::round(
-                            cell * scale + Point { x: plane.origin.0 as f32 - 0.5, y: plane.origin.1 as f32 - 0.5 },
-                            radius * scale,
-                        ),
+                        outline: Ellipse::round(plane.position(at), radius * plane.scale as f32),
                         merit: f32::from(sums[at]) / full * (1.0 - 0.6 * at_most(plane.greys[at], 1.0)),
                     });
                 }

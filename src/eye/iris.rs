@@ -67,6 +67,11 @@ impl Iris {
         if self.is_sideways { Point { x: 0.0, y: 1.0 } } else { Point { x: 1.0, y: 0.0 } }
     }
 
+    /// The block size at which this iris is about `radius_cells` in radius, or 1 if it is smaller.
+    pub(crate) fn scale_for(&self, radius_cells: f32) -> usize {
+        (self.outline.radius() / radius_cells).round().max(1.0) as usize
+    }
+
     /// The iris around `pupil`, at any plausible size.
     pub(super) fn search(frame: &Frame, pupil: &Pupil) -> Option<Self> {
         let find = |is_sideways| {
@@ -106,6 +111,12 @@ impl Iris {
         for greys in &mut band.greys {
             *greys = along_arc(greys);
         }
+        // A wide pupil reaches into the band, and its edge is not the one wanted.
+        let pupil_reach =
+            1.08 * pupil.outline.radius() / self.outline.radius() + self.outline.reach(pupil.outline.centre);
+        let first = ((STEPS as f32 / 2.0 + 1.0 - (1.0 - pupil_reach) / STEP) as usize).min(STEPS / 2 - 2);
+        let clear = band.greys[first];
+        band.greys[..first].fill(clear);
         // The limbus fades out over many pixels, and lids beyond it are brighter still. Saturating each ray above its
         // own iris grey puts the steepest point where the iris is seen to end, and lets the first rise win.
         let floor = lanes(|ray| (2..=STEPS / 2).fold(f32::MAX, |least, at| at_most(band.greys[at][ray], least)));

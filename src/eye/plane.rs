@@ -1,7 +1,9 @@
-//! A small, smooth copy of a frame for the search to work on.
+//! A copy of part of a frame at a chosen scale, so that work on it costs the same whatever the camera.
 
 use super::rays::{at_least, at_most};
+use super::{Ellipse, Point};
 use crate::capture::Frame;
+use crate::numeric::vectorised;
 
 /// Frames are shrunk to about this many pixels, whatever their size, which fixes the cost of a search.
 const WORKING_PIXELS: f32 = 160.0 * 120.0;
@@ -13,13 +15,13 @@ pub(super) type Window = (std::ops::Range<usize>, std::ops::Range<usize>);
 
 /// Greys on a grid, each covering `scale × scale` pixels of the frame.
 #[derive(Clone)]
-pub(super) struct Plane {
-    pub(super) width: usize,
-    pub(super) height: usize,
-    pub(super) scale: usize,
+pub(crate) struct Plane {
+    pub(crate) width: usize,
+    pub(crate) height: usize,
+    pub(crate) scale: usize,
     /// The frame's column and row at which the grid starts.
     pub(super) origin: (usize, usize),
-    pub(super) greys: Vec<f32>,
+    pub(crate) greys: Vec<f32>,
 }
 
 impl Plane {
@@ -58,6 +60,24 @@ impl Plane {
         Self { width, height, scale, origin, greys }
     }
 
+    /// The part of `frame` that holds `outline`, in blocks of `scale` pixels.
+    pub(crate) fn around(frame: &Frame, outline: &Ellipse, scale: usize) -> Self {
+        vectorised!(Self::shrunk(frame, &window_around(frame, outline, scale), scale))
+    }
+
+    /// Where in the frame the centre of the cell at `index` lies.
+    #[inline(always)]
+    pub(crate) fn position(&self, index: usize) -> Point {
+        self.position_of(index % self.width, index / self.width)
+    }
+
+    /// Where in the frame the centre of the cell in `column` and `row` lies.
+    #[inline(always)]
+    pub(crate) fn position_of(&self, column: usize, row: usize) -> Point {
+        let along = |cell: usize, origin: usize| (cell as i32 as f32 + 0.5) * self.scale as f32 + origin as f32 - 0.5;
+        Point { x: along(column, self.origin.0), y: along(row, self.origin.1) }
+    }
+
     /// The plane at half the size.
     #[inline(always)]
     pub(super) fn halved(&self) -> Self {
@@ -83,6 +103,16 @@ impl Plane {
             spread(&mut self.greys, &mut scratch, stride, at_least);
         }
     }
+}
+
+/// The square around `outline`, cut to the frame but never to less than one block of `scale` pixels.
+pub(super) fn window_around(frame: &Frame, outline: &Ellipse, scale: usize) -> Window {
+    let radius = outline.radius() * (1.0 + outline.elongation().length());
+    let span = |centre: f32, length: usize| {
+        let start = ((centre - radius) as usize).min(length.saturating_sub(scale));
+        start..((centre + radius) as usize).clamp(start + scale, length.max(scale))
+    };
+    (span(outline.centre.x, frame.width()), span(outline.centre.y, frame.height()))
 }
 
 #[inline(always)]

@@ -43,6 +43,12 @@ pub struct Pupil {
 }
 
 impl Pupil {
+    /// Whether it is dark enough to be a hole, and not a shade of skin. Even a washed-out pupil is an eighth darker
+    /// than its iris.
+    pub(super) fn is_dark(&self) -> bool {
+        self.contrast >= 0.1 * self.grey
+    }
+
     /// The pupil whose boundary lies near `guess`.
     pub(super) fn refine(frame: &Frame, guess: Ellipse) -> Option<Self> {
         let mut outline = guess;

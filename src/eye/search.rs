@@ -1,7 +1,7 @@
 //! Finds the eye in a frame with no prior knowledge: Hough candidates, each put to the test at full resolution.
 
 use super::hough::{self, Candidate, Scene};
-use super::plane::{Plane, Window};
+use super::plane::{Plane, Window, window_around};
 use super::{Iris, Pupil};
 use crate::capture::Frame;
 use crate::numeric::vectorised;
@@ -71,7 +71,7 @@ pub fn locate(frame: &Frame) -> Option<Sighting> {
     eyes.sort_by(|a, b| b.1.total_cmp(&a.1));
     let (eye, merit) = eyes[0];
     let has_rival = eyes[1..].iter().any(|(other, merit)| *merit >= SURE_MERIT && are_two_eyes(&eye, other));
-    (merit >= LEAST_MERIT).then_some(Sighting { eye, has_rival })
+    (merit >= LEAST_MERIT && eye.pupil.is_dark()).then_some(Sighting { eye, has_rival })
 }
 
 /// The eye whose pupil is `blob` or, where the blob turns out to be a dark iris, lies inside it.
@@ -97,9 +97,8 @@ fn eye_at(frame: &Frame, blob: Pupil, merit: f32) -> (Eye, f32) {
 /// A pupil within `blob`, searched for on the blob's own scale of size and grey.
 fn darker_inside(frame: &Frame, blob: &Pupil) -> Option<(Pupil, f32)> {
     let circle = blob.outline.circle();
-    let span = |centre: f32, length: usize| (centre - circle.r) as usize..((centre + circle.r) as usize).min(length);
-    let window = (span(circle.x, frame.width()), span(circle.y, frame.height()));
     let scale = (circle.r / 22.0).round().max(1.0) as usize;
+    let window = window_around(frame, &blob.outline, scale);
     if window.0.len().min(window.1.len()) < 24 * scale {
         return None;
     }

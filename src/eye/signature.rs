@@ -19,6 +19,9 @@ const BANDS: usize = IRIS_BANDS + SURROUND_BANDS.len();
 /// Texture is the grey less its mean over this many angles on either side, which removes the lighting.
 const LIGHTING_ANGLES: usize = 6;
 
+/// The outer bands are ignored within 45° of the lids' direction.
+const LID_ZONE: f32 = 0.7;
+
 static HALVES: LazyLock<[Fan; 2]> =
     LazyLock::new(|| [0, RAYS].map(|first| Fan::new(|ray| (first + ray) as f32 * TAU / ANGLES as f32)));
 
@@ -54,6 +57,11 @@ impl Signature {
             let mut bands = Box::new([[0; ANGLES]; BANDS]);
             for (band, greys) in bands.iter_mut().zip(&greys) {
                 texture(greys, band);
+            }
+            // The lids come and go over the outer iris, so a squint must not make it another eye.
+            let openness = HALVES.iter().flat_map(|fan| &fan.0[1 + usize::from(iris.is_sideways)]);
+            for (angle, _) in openness.enumerate().filter(|(_, along)| along.abs() < LID_ZONE) {
+                (IRIS_BANDS / 2..IRIS_BANDS).for_each(|band| bands[band][angle] = 0);
             }
             Self(bands)
         })

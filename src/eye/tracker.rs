@@ -4,7 +4,7 @@ use super::{Eye, Iris, Pupil, Sighting, locate};
 use crate::capture::Frame;
 
 /// A pupil with less support than this may have drifted onto something else, so the frame is searched.
-const LOST_SUPPORT: f32 = 0.5;
+const LOST_SUPPORT: f32 = 0.42;
 /// A track with less support than this, or with no iris, is checked by a search now and then.
 const SURE_SUPPORT: f32 = 0.65;
 /// Doubtful frames between such checks.
@@ -51,7 +51,7 @@ impl Tracker {
             return None;
         }
         let pupil = Pupil::refine(frame, self.pupil?.outline)?;
-        if pupil.support < LOST_SUPPORT || pupil.unevenness > MOST_UNEVENNESS {
+        if pupil.support < LOST_SUPPORT || pupil.unevenness > MOST_UNEVENNESS || !pupil.is_dark() {
             return None;
         }
         let followed = self.follow_iris(frame, &pupil);
@@ -73,10 +73,18 @@ impl Tracker {
 
     fn search(&self, frame: &Frame, followed: Option<Sighting>) -> Option<Sighting> {
         let Some(mut found) = locate(frame) else { return followed };
-        let is_at = |pupil: Pupil| pupil.outline.reach(found.eye.pupil.outline.centre) < 1.0;
+        let other = found.eye.pupil;
+        // A search that lands on the same pupil, or on the paler iris around it, has nothing better to offer.
+        let holds = |eye: Eye| {
+            let is_same =
+                eye.pupil.outline.reach(other.outline.centre) < 1.0 && other.support < eye.pupil.support + 0.1;
+            is_same
+                || (eye.iris.is_some()
+                    && other.outline.reach(eye.pupil.outline.centre) < 1.0
+                    && eye.pupil.grey < other.grey - 0.3 * eye.pupil.contrast)
+        };
         if let Some(followed) = followed
-            && (found.has_rival
-                || (is_at(followed.eye.pupil) && found.eye.pupil.support < followed.eye.pupil.support + 0.1))
+            && (found.has_rival || holds(followed.eye))
         {
             return Some(Sighting { has_rival: found.has_rival, ..followed });
         }

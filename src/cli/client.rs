@@ -1,0 +1,162 @@
+//! Calls a running service, for `demo`, `load` and `health`.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use axum::body::Body;
+use axum::http::{HeaderValue, Request, StatusCode, Uri, header};
+use futures_util::stream;
+use http_body_util::BodyExt;
+use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
+use hyper_util::client::legacy::connect::HttpConnector;
+use hyper_util::rt::TokioExecutor;
+use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
+use rustls::pki_types::{CertificateDer, ServerName, UnixTime, pem::PemObject};
+use rustls::{DigitallySignedStruct, SignatureScheme};
+use tower::ServiceExt;
+
+use super::payload::{Payload, Post};
+use crate::grpc::proto::{self, liveness_client::LivenessClient};
+use crate::service::Secret;
+use crate::{Code, Error, Result};
+
+/// A pool of connections to one service.
+#[derive(Clone)]
+pub(super) struct Client {
+    connections: hyper_util::client::legacy::Client<HttpsConnector<HttpConnector>, Body>,
+    base: String,
+    authorization: Option<HeaderValue>,
+}
+
+impl Client {
+    /// For an `https` URL, `certificate` is the service's own, and the only one that is trusted.
+    pub(super) fn new(url: &str, key: Option<&Secret>, certificate: Option<&PathBuf>, is_grpc: bool) -> Result<Self> {
+        if url.parse::<Uri>().map_err(|cause| Error::invalid("--url", cause))?.scheme().is_none() {
+            return Err(Error::invalid("--url", "it must start with http:// or https://"));
+        }
+        if url.starts_with("https") && certificate.is_none() {
+            return Err(Error::invalid("--tls-cert", "an https URL needs the service's certificate"));
+        }
+        let trusted = certificate
+            .map(CertificateDer::from_pem_file)
+            .transpose()
+            .map_err(|cause| Error::invalid("--tls-cert", cause))?;
+        let pin =
+            Pin { trusted, algorithms: rustls::crypto::ring::default_provider().signature_verification_algorithms };
+        let tls = rustls::ClientConfig::builder()
+            .dangerous()
+            .with_custom_certificate_verifier(Arc::new(pin))
+            .with_no_client_auth();
+        let mut tcp = HttpConnector::new();
+        tcp.set_nodelay(true);
+        tcp.enforce_http(false);
+        let connector = HttpsConnectorBuilder::new().with_tls_config(tls).https_or_http();
+        let connector = if is_grpc {
+            connector.enable_http2().wrap_connector(tcp)
+        } else {
+            connector.enable_http1().wrap_connector(tcp)
+        };
+        let authorization = key.map(|key| HeaderValue::try_from(format!("Bearer {}", key.reveal()))).transpose();
+        Ok(Self {
+            connections: hyper_util::client::legacy::Client::builder(TokioExecutor::new())
+                .http2_only(is_grpc)
+                .build(connector),
+            base: url.trim_end_matches('/').to_owned(),
+            authorization: authorization.map_err(|cause| Error::invalid("--api-key", cause))?,
+        })
+    }
+
+    async fn send(self, mut request: Request<Body>) -> Result<axum::http::Response<Body>> {
+        *request.uri_mut() =
+            format!("{}{}", self.base, request.uri()).parse().map_err(|cause| Error::invalid("--url", cause))?;
+        request.headers_mut().extend(self.authorization.map(|value| (header::AUTHORIZATION, value)));
+        let unreachable = |error: hyper_util::client::legacy::Error| {
+            let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
+            Error::new(Code::Internal, format!("{} did not answer: {}", self.base, causes.last().unwrap_or(&error)))
+        };
+        Ok(self.connections.request(request).await.map_err(unreachable)?.map(Body::new))
+    }
+
+    pub(super) async fn is_ready(&self) -> Result<bool> {
+        let mut request = Request::new(Body::empty());
+        *request.uri_mut() = Uri::from_static("/readyz");
+        Ok(self.clone().send(request).await?.status() == StatusCode::OK)
+    }
+
+    /// The JSON verdict on `post`, or the service's error.
+    pub(super) async fn post(&self, post: Post) -> Result<serde_json::Value> {
+        let request = Request::post(post.path).header(header::CONTENT_TYPE, post.content_type).body(post.body.into());
+        let response = self.clone().send(request.map_err(|cause| Error::new(Code::Internal, cause))?).await?;
+        let status = response.status();
+        let body = response.into_body().collect().await.map_err(|cause| Error::new(Code::Internal, cause))?.to_bytes();
+        let json: serde_json::Value = serde_json::from_slice(&body).unwrap_or_default();
+        if status.is_success() {
+            return Ok(json);
+        }
+        let code = json["code"].as_str().and_then(|code| code.parse().ok()).unwrap_or(Code::Internal);
+        Err(Error::new(code, json["detail"].as_str().unwrap_or(status.as_str())))
+    }
+
+    /// The verdict on `payload` over gRPC, or the service's error.
+    pub(super) async fn call(&self, payload: Payload) -> Result<proto::Verdict> {
+        let this = self.clone();
+        let transport =
+            tower::service_fn(move |request: Request<tonic::body::Body>| this.clone().send(request.map(Body::new)));
+        let mut client = LivenessClient::new(transport.boxed_clone());
+        let reply = match payload {
+            Payload::Sequence(messages) => client.verify_sequence(stream::iter(messages)).await,
+            Payload::Trace(trace) => client.verify_trace(*trace).await,
+            Payload::Pair(pair) => client.verify_pair(*pair).await,
+        };
+        reply.map(tonic::Response::into_inner).map_err(Error::from)
+    }
+}
+
+/// Trusts one certificate exactly, under any name. A container's probe reaches its service by an address that the
+/// certificate does not list.
+#[derive(Debug)]
+struct Pin {
+    trusted: Option<CertificateDer<'static>>,
+    algorithms: WebPkiSupportedAlgorithms,
+}
+
+type Checked<T> = std::result::Result<T, rustls::Error>;
+
+impl ServerCertVerifier for Pin {
+    fn verify_server_cert(
+        &self,
+        offered: &CertificateDer,
+        _: &[CertificateDer],
+        _: &ServerName,
+        _: &[u8],
+        _: UnixTime,
+    ) -> Checked<ServerCertVerified> {
+        match self.trusted.as_ref() == Some(offered) {
+            true => Ok(ServerCertVerified::assertion()),
+            false => Err(rustls::CertificateError::UnknownIssuer.into()),
+        }
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        by: &CertificateDer,
+        signature: &DigitallySignedStruct,
+    ) -> Checked<HandshakeSignatureValid> {
+        verify_tls12_signature(message, by, signature, &self.algorithms)
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        by: &CertificateDer,
+        signature: &DigitallySignedStruct,
+    ) -> Checked<HandshakeSignatureValid> {
+        verify_tls13_signature(message, by, signature, &self.algorithms)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.algorithms.supported_schemes()
+    }
+}

@@ -1,0 +1,91 @@
+//! `locate` and `track`.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::Instant;
+
+use rayon::prelude::*;
+
+use super::{FAILED, Raw, complain, emit};
+use crate::Result;
+use crate::capture::{Clip, Frame, Limits, Picture};
+use crate::eye::{Circle, Sighting, Tracker, locate};
+use crate::rates::as_text;
+
+const HEADER: &str = "file,frame,pupil_x,pupil_y,pupil_r,iris_x,iris_y,iris_r,micros\n";
+
+#[derive(clap::Args)]
+pub(super) struct Locate {
+    /// The images
+    #[arg(required = true, value_name = "IMAGE")]
+    images: Vec<PathBuf>,
+    #[command(flatten)]
+    raw: Raw,
+    #[command(flatten)]
+    limits: Limits,
+}
+
+impl Locate {
+    /// An image that cannot be read is reported, and the others still get their rows.
+    pub(super) fn run(self) -> Result<ExitCode> {
+        let mut status = ExitCode::SUCCESS;
+        emit(HEADER)?;
+        for path in &self.images {
+            let picture = Picture::read(path, self.raw.shape()?, &self.limits);
+            match picture.and_then(|picture| picture.decode().map_err(|error| error.about(path.display()))) {
+                Ok(frame) => emit(row(path, 0, &frame, locate)?)?,
+                Err(error) => {
+                    complain(&error);
+                    status = ExitCode::from(FAILED);
+                }
+            }
+        }
+        Ok(status)
+    }
+}
+
+#[derive(clap::Args)]
+pub(super) struct Track {
+    /// A video, archive, multi-page TIFF or folder of frames
+    clip: PathBuf,
+    #[command(flatten)]
+    raw: Raw,
+    #[command(flatten)]
+    limits: Limits,
+}
+
+impl Track {
+    pub(super) fn run(self) -> Result<()> {
+        let mut frames = Clip::open(&self.clip, self.raw.shape()?, &self.limits)?.enumerate();
+        let mut tracker = Tracker::default();
+        emit(HEADER)?;
+        // Frames are decoded a few at a time on all cores, and then timed with nothing else running.
+        while let batch @ [_, ..] = &frames.by_ref().take(2 * rayon::current_num_threads()).collect::<Vec<_>>()[..] {
+            let decode = |(index, frame): &(usize, Result<crate::capture::ClipFrame>)| {
+                let picture = &frame.as_ref().map_err(Clone::clone)?.picture;
+                Ok((*index, picture.decode().map_err(|error| error.in_frame(*index))?))
+            };
+            for decoded in batch.par_iter().map(decode).collect::<Vec<Result<_>>>() {
+                let (index, frame) = decoded?;
+                emit(row(&self.clip, index, &frame, |frame| tracker.track(frame))?)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn row(path: &Path, index: usize, frame: &Frame, find: impl FnOnce(&Frame) -> Option<Sighting>) -> Result<Vec<u8>> {
+    let started = Instant::now();
+    let eye = find(frame).map(|sighting| sighting.eye);
+    let micros = format!("{:.1}", started.elapsed().as_secs_f64() * 1e6);
+    let cells = |circle: Option<Circle>| {
+        circle.map(|Circle { x, y, r }| [x, y, r].map(|value| format!("{value:.2}"))).unwrap_or_default()
+    };
+    let (pupil, iris) =
+        (eye.map(|eye| eye.pupil.outline.circle()), eye.and_then(|eye| Some(eye.iris?.outline.circle())));
+    let mut line = csv::Writer::from_writer(Vec::new());
+    let start = [as_text(&path.to_string_lossy()).into_owned(), index.to_string()];
+    line.write_record(start.into_iter().chain(cells(pupil)).chain(cells(iris)).chain([micros]))
+        .map_err(std::io::Error::from)?;
+    Ok(line.into_inner().map_err(csv::IntoInnerError::into_error)?)
+}

@@ -1,0 +1,118 @@
+//! `serve`, `demo` and `health`.
+
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use super::client::Client;
+use super::payload::{Encoding, Payload};
+use super::{complain, emit};
+use crate::service::{Config, Listener, Service, Telemetry};
+use crate::simulate::{Behaviour, Presentation};
+use crate::{Code, Error, Result};
+
+/// How long `health` waits for its answer.
+const PROBE_PATIENCE: Duration = Duration::from_secs(3);
+
+pub(super) async fn serve(config: Config) -> Result<()> {
+    serve_while(config, async |_| Ok(())).await
+}
+
+pub(super) async fn demo(config: Config) -> Result<()> {
+    let config = Config { allow_simulated: true, shutdown_delay_s: 0, ..config };
+    let (key, certificate) = (config.api_key.first().or(config.admin_key.as_ref()).cloned(), config.tls_cert.clone());
+    serve_while(config, async move |url| {
+        let client = Client::new(&url, key.as_ref(), certificate.as_ref(), false)?;
+        emit("Simulated captures, verified through the service:\n")?;
+        let captures: [(&str, fn() -> Payload); 4] = [
+            ("an eye that reacts to a flash", || Payload::simulated_sequence(Behaviour::Live, 54, Encoding::Pgm)),
+            ("a print pulled away at the flash", || {
+                Payload::simulated_sequence(Behaviour::PulledPrint, 54, Encoding::Pgm)
+            }),
+            ("an eye under two lamps", || Payload::simulated_pair(Presentation::Bare, Encoding::Pgm)),
+            ("a patterned lens under two lamps", || {
+                Payload::simulated_pair(Presentation::PatternedLens, Encoding::Pgm)
+            }),
+        ];
+        for (name, capture) in captures {
+            let answer = client.post(capture().to_post()).await?;
+            let [verdict, reason] =
+                [&answer["verdict"], &answer["reasons"][0]["message"]].map(|text| text.as_str().unwrap_or_default());
+            let line = format!(
+                "  {name:<34} {verdict:<7} score {:>6.2}  {reason}",
+                answer["score"].as_f64().unwrap_or(f64::NAN)
+            );
+            emit(format!("{}\n", line.trim_end()))?;
+        }
+        emit(format!("The console is at {url}/ and the API at {url}/docs. Stop with Ctrl-C.\n"))
+    })
+    .await
+}
+
+/// Serves until SIGTERM or Ctrl-C, and runs `once_up` with the service's URL meanwhile.
+async fn serve_while(config: Config, once_up: impl AsyncFnOnce(String) -> Result<()>) -> Result<()> {
+    let (telemetry, stop_signal) = (Telemetry::start(&config)?, stop_signal()?);
+    let service = Service::start(config).await?;
+    let listener = Listener::bind(&service.config)?;
+    let address = listener.address()?;
+    let serving = tokio::spawn(listener.serve(service.clone(), crate::http::router(&service)?));
+    tracing::info!(%address, workers = service.config.workers(), version = env!("CARGO_PKG_VERSION"), "listening");
+    let outcome = once_up(local_url(address, service.config.tls_cert.is_some())).await;
+    if outcome.is_ok() {
+        stop_signal.await;
+    }
+    tracing::info!("stopping");
+    service.stopping.cancel();
+    serving.await.map_err(|cause| Error::new(Code::Internal, cause))?;
+    telemetry.finish().await;
+    outcome
+}
+
+/// The handlers are installed at once, so that no signal between start-up and the first wait kills the process.
+#[cfg(unix)]
+fn stop_signal() -> Result<impl Future<Output = ()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    Ok(async move { _ = tokio::select!(signal = terminate.recv() => signal, signal = interrupt.recv() => signal) })
+}
+
+#[cfg(not(unix))]
+fn stop_signal() -> Result<impl Future<Output = ()>> {
+    Ok(async { _ = tokio::signal::ctrl_c().await })
+}
+
+/// The URL at which this machine reaches a service that listens on `address`.
+fn local_url(mut address: SocketAddr, has_tls: bool) -> String {
+    if address.ip().is_unspecified() {
+        address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
+    }
+    format!("{}://{address}", if has_tls { "https" } else { "http" })
+}
+
+#[derive(clap::Args)]
+pub(super) struct Health {
+    /// The service's URL [default: where --listen puts it]
+    #[arg(long)]
+    url: Option<String>,
+    /// The address that it listens on
+    #[arg(long, env = "IRISLIVE_LISTEN", default_value = "127.0.0.1:8080")]
+    listen: SocketAddr,
+    /// Its certificate, where it serves TLS
+    #[arg(long, env = "IRISLIVE_TLS_CERT")]
+    tls_cert: Option<PathBuf>,
+}
+
+impl Health {
+    /// Container engines reserve the exit status 2, so any failure is 1.
+    pub(super) async fn run(self) -> Result<ExitCode> {
+        let url = self.url.unwrap_or_else(|| local_url(self.listen, self.tls_cert.is_some()));
+        let probe = async { Client::new(&url, None, self.tls_cert.as_ref(), false)?.is_ready().await };
+        let answer = tokio::time::timeout(PROBE_PATIENCE, probe)
+            .await
+            .unwrap_or_else(|late| Err(Error::new(Code::Timeout, late)));
+        let is_ready = answer.inspect_err(complain).unwrap_or(false);
+        emit(if is_ready { "ready\n" } else { "not ready\n" })?;
+        Ok(if is_ready { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    }
+}

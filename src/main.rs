@@ -1,0 +1,5 @@
+//! The `irislive` command.
+
+fn main() -> std::process::ExitCode {
+    irislive::cli::main()
+}

@@ -1,0 +1,35 @@
+//! The models that ship inside the binary. `cargo run --release --example built_in_models` rebuilds them.
+
+use std::sync::{Arc, LazyLock};
+
+use super::Model;
+
+/// The reflex model that is active on a fresh install, trained on real traces.
+pub const REFLEX_DEFAULT: &str = "reflex-default";
+/// A pair model for the simulator's rig. It says nothing of any real one.
+pub const SIMULATED_RIG: &str = "simulated-rig";
+/// The names of both.
+pub const BUILT_IN_NAMES: [&str; 2] = [REFLEX_DEFAULT, SIMULATED_RIG];
+
+static REFLEX: LazyLock<Arc<Model>> = LazyLock::new(|| parse(include_bytes!("../../models/reflex-default.json")));
+static RIG: LazyLock<Arc<Model>> = LazyLock::new(|| parse(include_bytes!("../../models/simulated-rig.json")));
+
+/// The built-in model of that name.
+pub fn built_in(name: &str) -> Option<Arc<Model>> {
+    match name {
+        REFLEX_DEFAULT => Some(REFLEX.clone()),
+        SIMULATED_RIG => Some(RIG.clone()),
+        _ => None,
+    }
+}
+
+impl Model {
+    /// The built-in reflex model.
+    pub fn reflex_default() -> Arc<Self> {
+        REFLEX.clone()
+    }
+}
+
+fn parse(file: &[u8]) -> Arc<Model> {
+    Arc::new(Model::from_json(file).expect("the tests open every built-in model"))
+}

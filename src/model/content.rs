@@ -1,0 +1,226 @@
+//! What a model holds. These types are format 1 of the model file, so a change to them needs a migration.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use crate::capture::Digest;
+use crate::rates::Scores;
+use crate::reflex::FeatureSet;
+use crate::svm::{Scaler, Svm};
+
+/// Everything in a model that its digest covers.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Content {
+    /// What callers call it: letters, digits, `.`, `_` and `-`.
+    pub name: String,
+    /// Where it came from.
+    pub provenance: Provenance,
+    /// What it measures, and how it scores that.
+    pub method: Method,
+    /// Out-of-fold scores, from which any operating point and its rates follow.
+    pub calibration: Scores,
+}
+
+/// Where a model came from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Provenance {
+    /// The kind of data behind it.
+    pub trained_on: TrainedOn,
+    /// The data's sources, with their credits.
+    pub sources: Vec<String>,
+    /// How it was made.
+    pub procedure: String,
+    /// The seed of the folds and the derived captures.
+    pub seed: u64,
+    /// A hash of each live subject's name, so that an evaluation can tell that it has seen them before.
+    pub live_subjects: BTreeSet<String>,
+}
+
+impl Provenance {
+    /// What stands for a subject in [`live_subjects`](Self::live_subjects).
+    pub fn subject_key(subject: &str) -> String {
+        Digest::of(subject.as_bytes()).to_string()[..16].to_owned()
+    }
+}
+
+/// The kind of data behind a model.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum TrainedOn {
+    /// Recordings of real eyes, and copies derived from them.
+    Real,
+    /// Rendered eyes.
+    Simulated,
+    /// Both.
+    Mixed,
+}
+
+/// Which of the two methods a model serves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display, strum::EnumString)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Kind {
+    /// Sequences and traces.
+    Reflex,
+    /// Image pairs.
+    Pair,
+}
+
+/// A model's features and classifier.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Method {
+    /// Pupil dynamics.
+    Reflex(ReflexModel),
+    /// Purkinje images and iris shadow.
+    Pair(PairModel),
+}
+
+/// A classifier of light reflexes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ReflexModel {
+    /// The features.
+    pub features: FeatureSet,
+    /// How long after the light they look.
+    pub window_s: f64,
+    /// The classifier.
+    pub svm: Svm,
+    /// The paper's second rule: a worse fit than this is rejected, whatever the SVM says.
+    pub least_goodness_of_fit: Option<f64>,
+    /// The moments at which a stream may be found live early, soonest first.
+    pub looks: Vec<Look>,
+}
+
+/// One chance to stop early.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Look {
+    /// How long after the light it is taken.
+    pub window_s: f64,
+    /// A classifier trained on windows that long.
+    pub svm: Svm,
+    /// Above the score of every calibration attack, so that no look accepts one and the looks together add none.
+    pub threshold: f64,
+}
+
+/// A classifier of image pairs from one rig.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PairModel {
+    /// The rig's constants.
+    pub rig: Rig,
+    /// Which sub-bands measure the shadow.
+    pub bands: Bands,
+    /// How the features are scored.
+    pub classifier: Classifier,
+}
+
+/// What is known of a rig's optics.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Rig {
+    /// The distance times the iris's radius in the image, for a typical iris.
+    pub iris_mm_px: f64,
+    /// A side lamp's angle falls with distance, and both features with it. They are scaled to what they would be at
+    /// this distance, or left as the paper has them where there is none.
+    pub reference_mm: Option<f64>,
+    /// A focus value below nearly all of the rig's live captures. A pair that fails below it failed for blur.
+    pub soft_focus: f64,
+    /// The geometry of the Z-IR beam, where it was calibrated.
+    pub z_ir: Option<ZIr>,
+}
+
+/// A beam beside the lens puts its spot where `1 / distance = offset + x·per_x + y·per_y`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[expect(missing_docs, reason = "the formula names the fields")]
+pub struct ZIr {
+    pub offset: f64,
+    pub per_x: f64,
+    pub per_y: f64,
+}
+
+/// Which Haar sub-bands measure the shadow.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[serde(rename_all = "snake_case")]
+pub enum Bands {
+    /// HL, LH and HH, as in section 2.3.2 of the paper
+    #[default]
+    All,
+    /// HH alone, as in its introduction
+    Hh,
+}
+
+impl Bands {
+    /// The chosen ones of `[HL, LH, HH]`.
+    pub fn of(self, changes: &[f64; 3]) -> &[f64] {
+        match self {
+            Self::All => changes,
+            Self::Hh => &changes[2..],
+        }
+    }
+}
+
+/// How a pair's features are scored.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub enum Classifier {
+    /// The paper's two machines.
+    Fused {
+        /// Turns the sub-bands into F2.
+        inner: Box<Svm>,
+        /// Decides on F1 and F2.
+        outer: Box<Svm>,
+    },
+    /// For a rig calibrated on live eyes alone: the mean and deviation of F1 and of each sub-band among them.
+    Envelope(Scaler),
+}
+
+impl Content {
+    /// What is wrong with content that parsed, but that training could not have produced.
+    pub(super) fn flaw(&self) -> Option<&'static str> {
+        let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "._-".contains(letter);
+        let is_window = |window_s: f64| (0.3..=10.0).contains(&window_s);
+        let is_sound = match &self.method {
+            Method::Reflex(model) => {
+                let features = model.features.names().len();
+                is_window(model.window_s)
+                    && model.svm.is_sound(features)
+                    && model.looks.iter().all(|look| {
+                        is_window(look.window_s) && look.window_s < model.window_s && look.svm.is_sound(features)
+                    })
+            }
+            Method::Pair(model) => {
+                let bands = model.bands.of(&[0.0; 3]).len();
+                model.rig.iris_mm_px > 0.0
+                    && match &model.classifier {
+                        Classifier::Fused { inner, outer } => inner.is_sound(bands) && outer.is_sound(2),
+                        Classifier::Envelope(scaler) => scaler.is_sound(1 + bands),
+                    }
+            }
+        };
+        if !(self.name.starts_with(|letter: char| letter.is_ascii_alphanumeric())
+            && self.name.len() <= 64
+            && self.name.chars().all(is_plain))
+        {
+            Some(
+                "its name must be 1 to 64 letters, digits, dots, underscores or hyphens, and start with a letter or digit",
+            )
+        } else if !is_sound {
+            Some("its classifier does not fit its features")
+        } else if self.calibration.live.is_empty() || self.calibration.attacks.values().any(|trials| trials.is_empty())
+        {
+            Some("its calibration scores are missing")
+        } else {
+            None
+        }
+    }
+}

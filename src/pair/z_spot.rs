@@ -1,0 +1,30 @@
+//! The spot of the collimated Z-IR beam, from which the distance is triangulated.
+
+use crate::capture::Frame;
+use crate::eye::{Ellipse, Plane, Point};
+use crate::numeric::quantile;
+
+/// The frames are compared in this many blocks across, which averages out noise and tremor.
+const BLOCKS: usize = 160;
+/// The spot is this many times brighter than what else changed, and this many greys at least.
+const LEAST_RATIO: f32 = 2.5;
+const LEAST_GREYS: f32 = 12.0;
+
+/// The centre of what `on` shows and `off`, of the same size, does not.
+pub(super) fn find(on: &Frame, off: &Frame) -> Option<Point> {
+    let everything = Ellipse::round(Point::default(), (on.width() + on.height()) as f32);
+    let [on, off] =
+        [on, off].map(|frame| Plane::around(frame, &everything, (frame.width() / BLOCKS).clamp(1, frame.height())));
+    let gain: Vec<f32> = on.greys.iter().zip(&off.greys).map(|(on, off)| on - off).collect();
+    let peak = (0..gain.len()).max_by(|&a, &b| gain[a].total_cmp(&gain[b]))?;
+    if gain[peak] < LEAST_GREYS.max(LEAST_RATIO * quantile(&mut gain.clone(), 0.98)) {
+        return None;
+    }
+    let near = |at: &usize| {
+        gain[*at] > 0.5 * gain[peak] && on.position(*at).distance(on.position(peak)) < (8 * on.scale) as f32
+    };
+    let (moment, mass) = (0..gain.len())
+        .filter(near)
+        .fold((Point::default(), 0.0), |(moment, mass), at| (moment + on.position(at) * gain[at], mass + gain[at]));
+    Some(moment * (1.0 / mass))
+}

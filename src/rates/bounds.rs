@@ -1,0 +1,73 @@
+//! An error rate, with how far it can be trusted.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use statrs::function::beta::inv_beta_reg;
+
+use super::Trial;
+
+const CONFIDENCE: f64 = 0.95;
+
+/// A count of errors among presentations.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+pub struct Rate {
+    /// Errors over captures.
+    pub rate: f64,
+    /// The presentations judged wrongly.
+    pub errors: usize,
+    /// All the presentations.
+    pub captures: usize,
+    /// The subjects that they came from.
+    pub subjects: usize,
+    /// The one-sided 95% upper bound on the rate.
+    pub upper_bound: f64,
+}
+
+impl Rate {
+    /// The rate of `errors` among `trials`.
+    ///
+    /// The bound is Clopper and Pearson's, on the worst assumption about repeats: that all the captures of a subject
+    /// succeed or fail together. The sample is then worth Kish's effective count of subjects, `(Σn)² / Σn²`.
+    pub fn of(errors: usize, trials: &[Trial]) -> Self {
+        let mut repeats: BTreeMap<u32, f64> = BTreeMap::new();
+        trials.iter().for_each(|trial| *repeats.entry(trial.1).or_default() += 1.0);
+        let captures = trials.len();
+        let rate = errors as f64 / captures.max(1) as f64;
+        let worth = (captures as f64).powi(2) / repeats.values().map(|count| count * count).sum::<f64>();
+        let upper_bound = match errors < captures {
+            true => inv_beta_reg(rate * worth + 1.0, (1.0 - rate) * worth, CONFIDENCE),
+            false => 1.0,
+        };
+        Self { rate, errors, captures, subjects: repeats.len(), upper_bound }
+    }
+}
+
+impl std::fmt::Display for Rate {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { errors, captures, subjects, .. } = self;
+        let (rate, bound) = (100.0 * self.rate, 100.0 * self.upper_bound);
+        write!(out, "{rate:.2}% ({errors} of {captures}, {subjects} subjects, at most {bound:.1}%)")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn flawless(subjects: u32, repeats: u32) -> f64 {
+        Rate::of(0, &(0..subjects * repeats).map(|index| Trial(0.0, index / repeats)).collect::<Vec<_>>()).upper_bound
+    }
+
+    #[test]
+    fn it_takes_59_flawless_subjects_to_bound_five_percent_and_299_for_one() {
+        assert!(flawless(58, 1) > 0.05 && flawless(59, 1) < 0.05);
+        assert!(flawless(298, 1) > 0.01 && flawless(299, 1) < 0.01);
+    }
+
+    #[test]
+    fn repeats_of_a_subject_do_not_tighten_the_bound() {
+        assert!((flawless(10, 50) - flawless(10, 1)).abs() < 1e-12);
+    }
+}

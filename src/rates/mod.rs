@@ -1,0 +1,18 @@
+//! Error rates, confidence bounds and operating points, aligned with ISO/IEC 30107-3.
+//!
+//! A presentation is accepted when its score is at least the threshold.
+
+mod bounds;
+mod operating_point;
+mod score_file;
+mod scores;
+mod summary;
+
+pub use bounds::Rate;
+pub use operating_point::{OperatingPoint, Target};
+pub use score_file::{as_text, read_scores, write_scores};
+pub use scores::{Scores, Trial, Trials};
+pub use summary::Summary;
+
+/// The score of a capture that physiology or physics rules out. No threshold is ever as low.
+pub const RULED_OUT: f64 = -10.0;

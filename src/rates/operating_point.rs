@@ -1,0 +1,163 @@
+//! Thresholds chosen for a target error rate.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::{RULED_OUT, Rate, Scores};
+use crate::error::fail;
+use crate::{Error, Result};
+
+/// The APCER that the default operating point allows any species.
+const DEFAULT_APCER: f64 = 0.01;
+/// That threshold hugs the attack scores, so the default moves this share of the way to the median live score.
+const MARGIN: f64 = 0.15;
+/// The default never goes lower. An SVM's classes mix between −1 and 1, and a few known attacks that all scored low
+/// do not show that the next will.
+const LEAST_DEFAULT: f64 = 0.6;
+/// The NPCER of the default operating point of a model that has seen no attacks.
+const LIVE_ONLY_NPCER: f64 = 0.05;
+
+/// What a threshold is to achieve.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Target {
+    /// At most 1% of any attack species accepted, with a margin.
+    #[default]
+    Default,
+    /// At most this share of any attack species accepted.
+    Apcer(f64),
+    /// At most this share of live presentations rejected.
+    Npcer(f64),
+    /// The classifier's own boundary, a score of 0, as both papers decide.
+    Paper,
+}
+
+impl std::str::FromStr for Target {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let share = |text: &str| text.parse().ok().filter(|share| *share > 0.0 && *share < 1.0);
+        let target = match text.split_once(':') {
+            None if text == "default" => Some(Self::Default),
+            None if text == "paper" => Some(Self::Paper),
+            Some(("apcer", rest)) => share(rest).map(Self::Apcer),
+            Some(("npcer", rest)) => share(rest).map(Self::Npcer),
+            _ => None,
+        };
+        target.ok_or_else(|| {
+            Error::invalid("operating_point", "expected default, paper, apcer:X or npcer:X, with X between 0 and 1")
+        })
+    }
+}
+
+impl std::fmt::Display for Target {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Default => write!(out, "default"),
+            Self::Paper => write!(out, "paper"),
+            Self::Apcer(share) => write!(out, "apcer:{share}"),
+            Self::Npcer(share) => write!(out, "npcer:{share}"),
+        }
+    }
+}
+
+/// A threshold, and the error rates measured at it.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+pub struct OperatingPoint {
+    /// What was asked for.
+    pub name: String,
+    /// The lowest score that is accepted.
+    pub threshold: f64,
+    /// The share accepted of the worst attack species, or `null` where no attack was measured.
+    pub apcer: Option<f64>,
+    /// The share of live presentations rejected.
+    pub npcer: f64,
+    /// The highest 95% upper bound on the APCER of any species.
+    pub apcer_upper_bound: Option<f64>,
+    /// The 95% upper bound on the NPCER.
+    pub npcer_upper_bound: f64,
+    /// The counts behind the NPCER.
+    pub live: Rate,
+    /// The counts behind the APCER of each species.
+    pub attacks: BTreeMap<String, Rate>,
+}
+
+impl OperatingPoint {
+    /// The operating point that meets `target` on `scores`, or a refusal where they are too few to show it.
+    pub fn choose(scores: &Scores, target: Target) -> Result<Self> {
+        let threshold = threshold(scores, target).map_err(|error| error.in_field("operating_point"))?;
+        Ok(Self::at(scores, target.to_string(), threshold.max(RULED_OUT.next_up())))
+    }
+
+    /// The rates of `scores` at `threshold`.
+    pub fn at(scores: &Scores, name: String, threshold: f64) -> Self {
+        let (live, attacks) = (scores.npcer(threshold), scores.apcers(threshold));
+        let worst = |of: fn(&Rate) -> f64| attacks.values().map(of).reduce(f64::max);
+        Self {
+            name,
+            threshold,
+            apcer: worst(|rate| rate.rate),
+            npcer: live.rate,
+            apcer_upper_bound: worst(|rate| rate.upper_bound),
+            npcer_upper_bound: live.upper_bound,
+            live,
+            attacks,
+        }
+    }
+}
+
+impl std::fmt::Display for OperatingPoint {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        writeln!(out, "{}: threshold {:.3}\n  NPCER: {}", self.name, self.threshold, self.live)?;
+        if self.attacks.is_empty() {
+            writeln!(out, "  APCER: unknown, since there were no attacks")?;
+        }
+        self.attacks.iter().try_for_each(|(species, rate)| writeln!(out, "  APCER, {}: {rate}", species.escape_debug()))
+    }
+}
+
+fn threshold(scores: &Scores, target: Target) -> Result<f64> {
+    let check = |share: f64, count: usize, class: &str| {
+        let needed = (1.0 / share - 1e-9).ceil();
+        if (count as f64) < needed {
+            fail!(
+                OperatingPointRefused,
+                "{target} takes at least {needed} {class} samples to show, and the model was calibrated on {count}"
+            );
+        }
+        Ok(())
+    };
+    if scores.live.is_empty() {
+        fail!(OperatingPointRefused, "the model was calibrated on no live samples");
+    }
+    match target {
+        Target::Paper => Ok(0.0),
+        Target::Npcer(share) => {
+            check(share, scores.live.len(), "live").map(|()| scores.live.threshold_rejecting(share))
+        }
+        Target::Apcer(share) => {
+            scores
+                .attacks
+                .iter()
+                .try_for_each(|(species, trials)| check(share, trials.len(), &format!("{species:?}")))?;
+            match scores.threshold_for_apcer(share) {
+                Some(threshold) => Ok(threshold),
+                None => fail!(OperatingPointRefused, "the model was calibrated on no attacks, so its APCER is unknown"),
+            }
+        }
+        Target::Default => Ok(
+            match scores
+                .attacks
+                .values()
+                .map(|trials| trials.lowest_threshold_accepting(DEFAULT_APCER))
+                .reduce(f64::max)
+            {
+                Some(tight) => {
+                    (tight + MARGIN * (scores.live.threshold_rejecting(0.5) - tight).max(0.0)).max(LEAST_DEFAULT)
+                }
+                None => scores.live.threshold_rejecting(LIVE_ONLY_NPCER),
+            },
+        ),
+    }
+}

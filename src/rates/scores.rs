@@ -1,0 +1,147 @@
+//! Scored presentations, by class.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::Rate;
+
+/// One presentation: its score, and a number that it shares with the others of its subject.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Trial(pub f64, pub u32);
+
+/// The presentations of one class, lowest score first.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(from = "Vec<Trial>")]
+pub struct Trials(Vec<Trial>);
+
+impl From<Vec<Trial>> for Trials {
+    fn from(mut trials: Vec<Trial>) -> Self {
+        trials.sort_by(|a, b| a.0.total_cmp(&b.0));
+        Self(trials)
+    }
+}
+
+impl std::ops::Deref for Trials {
+    type Target = [Trial];
+
+    fn deref(&self) -> &[Trial] {
+        &self.0
+    }
+}
+
+impl Trials {
+    /// How many score below `threshold`.
+    pub fn below(&self, threshold: f64) -> usize {
+        self.partition_point(|trial| trial.0 < threshold)
+    }
+
+    /// The share that score below `threshold`.
+    pub fn share_below(&self, threshold: f64) -> f64 {
+        self.below(threshold) as f64 / self.len() as f64
+    }
+
+    /// The share that reach `threshold`.
+    pub fn share_accepted(&self, threshold: f64) -> f64 {
+        (self.len() - self.below(threshold)) as f64 / self.len() as f64
+    }
+
+    /// The most errors that keep the rate within `share`.
+    fn allowance(&self, share: f64) -> usize {
+        ((share * self.len() as f64 + 1e-9) as usize).min(self.len() - 1)
+    }
+
+    /// The lowest score whose accepted share is at most `share`, or else just above the highest.
+    fn threshold_accepting(&self, share: f64) -> f64 {
+        let lowest = self.lowest_threshold_accepting(share);
+        self.get(self.below(lowest)).map_or(lowest, |trial| trial.0)
+    }
+
+    /// The lowest threshold of all whose accepted share is at most `share`. There must be a trial.
+    pub fn lowest_threshold_accepting(&self, share: f64) -> f64 {
+        self[self.len() - 1 - self.allowance(share)].0.next_up()
+    }
+
+    /// The highest threshold that rejects at most `share`. There must be a trial.
+    pub fn threshold_rejecting(&self, share: f64) -> f64 {
+        self[self.allowance(share)].0
+    }
+}
+
+/// Live presentations, and attacks by species. No species is empty.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Scores {
+    /// The live presentations.
+    pub live: Trials,
+    /// The attacks of each species.
+    pub attacks: BTreeMap<String, Trials>,
+}
+
+impl Scores {
+    /// Gathers `(species, subject, score)` rows, where a live presentation has no species. A presentation with no
+    /// subject counts as a subject of its own.
+    pub fn gather<'a>(rows: impl IntoIterator<Item = (Option<&'a str>, Option<&'a str>, f64)>) -> Self {
+        let mut numbers = BTreeMap::new();
+        let mut classes: BTreeMap<Option<&str>, Vec<Trial>> = BTreeMap::new();
+        for (index, (species, subject, score)) in rows.into_iter().enumerate() {
+            let next = numbers.len() as u32;
+            classes
+                .entry(species)
+                .or_default()
+                .push(Trial(score, *numbers.entry(subject.ok_or(index)).or_insert(next)));
+        }
+        let live = classes.remove(&None).unwrap_or_default().into();
+        Self {
+            live,
+            attacks: classes
+                .into_iter()
+                .filter_map(|(species, trials)| Some((species?.to_owned(), trials.into())))
+                .collect(),
+        }
+    }
+
+    /// The threshold that holds every species to an APCER of `share`, where there are attacks.
+    pub fn threshold_for_apcer(&self, share: f64) -> Option<f64> {
+        self.attacks.values().map(|trials| trials.threshold_accepting(share)).reduce(f64::max)
+    }
+
+    /// The NPCER at `threshold`.
+    pub fn npcer(&self, threshold: f64) -> Rate {
+        Rate::of(self.live.below(threshold), &self.live)
+    }
+
+    /// The APCER of each species at `threshold`.
+    pub fn apcers(&self, threshold: f64) -> BTreeMap<String, Rate> {
+        let rate = |trials: &Trials| Rate::of(trials.len() - trials.below(threshold), trials);
+        self.attacks.iter().map(|(species, trials)| (species.clone(), rate(trials))).collect()
+    }
+
+    /// The attacks of all species together.
+    pub fn pooled_attacks(&self) -> Trials {
+        self.attacks.values().flat_map(|trials| trials.iter().copied()).collect::<Vec<_>>().into()
+    }
+
+    /// Every distinct score, and one above them all: the thresholds at which a rate changes.
+    pub fn thresholds(&self) -> Vec<f64> {
+        let mut scores: Vec<f64> =
+            self.attacks.values().chain([&self.live]).flat_map(|trials| trials.iter().map(|trial| trial.0)).collect();
+        scores.sort_by(f64::total_cmp);
+        scores.dedup();
+        scores.extend(scores.last().map(|highest| highest.next_up()));
+        scores
+    }
+
+    /// The equal error rate with the attacks pooled: the mean of the two rates where they are nearest.
+    pub fn eer(&self) -> Option<f64> {
+        let attacks = self.pooled_attacks();
+        if attacks.is_empty() || self.live.is_empty() {
+            return None;
+        }
+        let rates = self.thresholds().into_iter().map(|at| (attacks.share_accepted(at), self.live.share_below(at)));
+        let key = |&(apcer, npcer): &(f64, f64)| ((apcer - npcer).abs(), apcer + npcer);
+        rates
+            .min_by(|a, b| key(a).0.total_cmp(&key(b).0).then(key(a).1.total_cmp(&key(b).1)))
+            .map(|(apcer, npcer)| (apcer + npcer) / 2.0)
+    }
+}

@@ -1,0 +1,44 @@
+//! The figures by which systems are compared, which need no threshold.
+
+use serde::Serialize;
+
+use super::{OperatingPoint, Scores};
+
+/// Error rates as fractions. Each is `null` unless there are both live presentations and attacks.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Summary {
+    /// The equal error rate, with the attacks pooled.
+    pub eer: Option<f64>,
+    /// The BPCER (NPCER) where the worst species has an APCER of 10%.
+    pub bpcer10: Option<f64>,
+    /// The same at 5%.
+    pub bpcer20: Option<f64>,
+    /// The same at 1%.
+    pub bpcer100: Option<f64>,
+    /// The thresholds and counts behind those three.
+    pub points: Vec<OperatingPoint>,
+}
+
+impl Summary {
+    /// The figures of `scores`.
+    pub fn of(scores: &Scores) -> Self {
+        let point = |share: f64| {
+            let threshold = scores.threshold_for_apcer(share).filter(|_| !scores.live.is_empty())?;
+            Some(OperatingPoint::at(scores, format!("apcer:{share}"), threshold))
+        };
+        let points = [0.1, 0.05, 0.01].map(point);
+        let [bpcer10, bpcer20, bpcer100] = points.each_ref().map(|point| point.as_ref().map(|point| point.npcer));
+        Self { eer: scores.eer(), bpcer10, bpcer20, bpcer100, points: points.into_iter().flatten().collect() }
+    }
+}
+
+impl std::fmt::Display for Summary {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        for (name, rate) in
+            [("EER", self.eer), ("BPCER10", self.bpcer10), ("BPCER20", self.bpcer20), ("BPCER100", self.bpcer100)]
+        {
+            writeln!(out, "{name:<24}{}", rate.map_or("unknown".to_owned(), |rate| format!("{:.2}%", 100.0 * rate)))?;
+        }
+        Ok(())
+    }
+}

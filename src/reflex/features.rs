@@ -1,0 +1,139 @@
+//! What the classifier sees of a response, and the limits of physiology that hold whatever it says.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Response, Sample};
+use crate::Reason;
+
+/// The fitted curve is read at this interval.
+const GRID_S: f64 = 0.02;
+/// Speeds are taken over at least this long, so that noise between close samples is not read as speed.
+const SPEED_SPAN_S: f64 = 0.06;
+
+/// Reflexes run from about 10% to 60% deep, and a resting pupil wanders by a few percent in a second.
+const AMPLITUDES: std::ops::RangeInclusive<f64> = 0.05..=0.8;
+/// A constriction starts 0.18 to 0.45 s after the light. The rest allows for clocks and slow cameras.
+const LATENCIES_S: std::ops::RangeInclusive<f64> = 0.08..=0.6;
+/// A reflex is fastest soon after it starts. One that is fastest later than this began with a drift, not with the light.
+const LATEST_STEEPEST_S: f64 = 0.78;
+/// No pupil makes most of its constriction between two frames.
+const MOST_JUMP: f64 = 0.8;
+/// Even after the shortest flash, a pupil has not come most of the way back within the window.
+const MOST_RECOVERY: f64 = 0.8;
+
+/// Which numbers describe a response to the classifier.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[serde(rename_all = "snake_case")]
+pub enum FeatureSet {
+    /// The shape of the fitted curve, which carries over between devices
+    #[default]
+    Curve,
+    /// The seven raw parameters after a one-second median, as published
+    Paper,
+}
+
+impl FeatureSet {
+    /// The name of each feature.
+    pub fn names(self) -> &'static [&'static str] {
+        match self {
+            Self::Curve => &["log_amplitude", "latency_s", "log_rise_s", "log_peak_speed", "recovery", "log_misfit"],
+            Self::Paper => &["kr", "t1", "t2", "tau1", "ki", "t3", "tau2"],
+        }
+    }
+
+    /// Why no living pupil gives `response`, if that is so. The paper's method, kept as published, has no such rule.
+    pub fn objection(self, response: &Response) -> Option<Reason> {
+        response.curve.objection().filter(|_| self == Self::Curve)
+    }
+
+    /// The features of `response`. Curve features level off where more says nothing new: a deeper or cleaner reflex
+    /// than any in training is not a stranger one.
+    pub fn of(self, response: &Response) -> Vec<f64> {
+        let curve = &response.curve;
+        match self {
+            Self::Curve => vec![
+                curve.amplitude.clamp(0.03, 0.3).ln(),
+                curve.latency_s.clamp(-0.05, 0.75),
+                curve.rise_s.clamp(0.05, 0.7).ln(),
+                curve.peak_speed.clamp(1.0, 12.0).ln(),
+                curve.recovery,
+                curve.misfit.clamp(0.015, 0.3).ln(),
+            ],
+            Self::Paper => response.parameters.to_array().to_vec(),
+        }
+    }
+}
+
+/// The shape of a fitted constriction.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+pub struct CurveFeatures {
+    /// The deepest constriction, as a share of the resting size.
+    pub amplitude: f64,
+    /// When it is deepest.
+    pub peak_s: f64,
+    /// When it starts: where the line through 25% and 60% of it meets the resting size. A drift before the reflex
+    /// does not move this, as it does the first crossing of any level.
+    pub latency_s: f64,
+    /// How long it takes from 25% to 75% of it.
+    pub rise_s: f64,
+    /// When the fitted curve falls fastest.
+    pub steepest_s: f64,
+    /// The fastest constriction in the samples, in amplitudes a second.
+    pub peak_speed: f64,
+    /// The largest constriction between two samples, in amplitudes.
+    pub jump: f64,
+    /// The share of it that is undone by the end of the window.
+    pub recovery: f64,
+    /// The typical distance of a sample from the curve, in amplitudes. The worst tenth are left out.
+    pub misfit: f64,
+}
+
+impl CurveFeatures {
+    pub(super) fn of(samples: &[Sample], fitted: impl Fn(f64) -> f64) -> Self {
+        let end_s = samples.last().map_or(0.0, |last| last.0);
+        let depths: Vec<f64> = (0..=(end_s / GRID_S) as u32).map(|step| -fitted(f64::from(step) * GRID_S)).collect();
+        let peak = (0..depths.len()).max_by(|&a, &b| depths[a].total_cmp(&depths[b])).unwrap_or(0);
+        let amplitude = depths[peak].max(1e-3);
+        let reaches = |share: f64| match depths.windows(2).position(|pair| pair[1] >= share * amplitude) {
+            Some(at) => GRID_S * (at as f64 + (share * amplitude - depths[at]) / (depths[at + 1] - depths[at])),
+            None => end_s,
+        };
+        let falling = &samples[..samples.partition_point(|at| at.0 <= reaches(0.95) + 0.13)];
+        let speed = |(index, from): (usize, &Sample)| {
+            falling[index..].iter().find(|to| to.0 - from.0 >= SPEED_SPAN_S).map(|to| (from.1 - to.1) / (to.0 - from.0))
+        };
+        let fall = |at: usize| depths[at + 5] - depths[at];
+        let steepest = (0..depths.len().saturating_sub(5)).max_by(|&a, &b| fall(a).total_cmp(&fall(b))).unwrap_or(0);
+        let mut misses: Vec<f64> = samples.iter().map(|&(t_s, change)| (change - fitted(t_s)).powi(2)).collect();
+        let kept = misses.len() - misses.len() / 10;
+        misses.select_nth_unstable_by(kept - 1, f64::total_cmp);
+        let last_depth =
+            crate::numeric::median(samples.iter().rev().take_while(|at| at.0 > end_s - 0.1).map(|at| -at.1));
+        Self {
+            amplitude,
+            peak_s: peak as f64 * GRID_S,
+            latency_s: reaches(0.25) - (reaches(0.6) - reaches(0.25)) * 0.25 / 0.35,
+            rise_s: reaches(0.75) - reaches(0.25),
+            steepest_s: GRID_S * (steepest as f64 + 2.5),
+            misfit: (misses[..kept].iter().sum::<f64>() / kept as f64).sqrt() / amplitude,
+            peak_speed: falling.iter().enumerate().filter_map(speed).fold(0.0, f64::max) / amplitude,
+            jump: falling.windows(2).map(|pair| pair[0].1 - pair[1].1).fold(0.0, f64::max) / amplitude,
+            recovery: (1.0 - last_depth / amplitude).clamp(0.0, 1.0),
+        }
+    }
+
+    /// Why no living pupil gives this curve, if that is so. No model can overrule it.
+    fn objection(&self) -> Option<Reason> {
+        if self.amplitude < *AMPLITUDES.start() {
+            Some(Reason::NoReflex)
+        } else if !(LATENCIES_S.contains(&self.latency_s) && self.steepest_s <= LATEST_STEEPEST_S) {
+            Some(Reason::ReflexMistimed)
+        } else if !(AMPLITUDES.contains(&self.amplitude) && self.jump <= MOST_JUMP && self.recovery <= MOST_RECOVERY) {
+            Some(Reason::UnnaturalReflex)
+        } else {
+            None
+        }
+    }
+}

@@ -1,0 +1,20 @@
+//! Pupil trace to Kohn–Clynes fit to features, after Czajka, "Pupil dynamics for iris liveness detection" (2015).
+//!
+//! Times in this module count from the light, and sizes are relative, so the features carry over between cameras.
+
+mod artefacts;
+mod features;
+mod fit;
+mod flashes;
+mod kohn_clynes;
+mod response;
+mod window;
+
+pub use features::{CurveFeatures, FeatureSet};
+pub use flashes::{CHALLENGE_S, check_answers, draw_flashes};
+pub use kohn_clynes::Parameters;
+pub use response::Response;
+pub use window::{LEAD_IN_S, LONGEST_GAP_S, WINDOW_S};
+
+/// One measurement: seconds since the light, and a size.
+pub type Sample = (f64, f64);

@@ -1,0 +1,114 @@
+//! A request's body, under the same limits on both transports.
+
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+use axum::body::{Body, Bytes};
+use axum::extract::Request;
+use axum::http::Version;
+use http_body::{Body as _, Frame};
+use http_body_util::BodyExt;
+use tokio::time::{Sleep, sleep, timeout};
+
+use super::Call;
+use super::config::seconds;
+use crate::{Code, Error, Result};
+
+/// Room above the limit on a capture's bytes for fields and framing: this much, and this much a frame.
+const OVERHEAD_BYTES: (usize, usize) = (1 << 20, 512);
+/// A client that reads while it writes has seen an early answer and left by now. Only then is the rest of a refused
+/// upload read, since reading it costs half as much as serving it.
+const LINGER_PAUSE: Duration = Duration::from_millis(200);
+const LINGER_LIMIT: Duration = Duration::from_secs(10);
+
+/// Puts the body of an admitted request under the call's limits. A broken limit surfaces as `fault`'s error.
+pub(super) fn meter(request: Request, call: &Arc<Call>, fault: fn(Error) -> axum::BoxError) -> Result<Request> {
+    let (parts, body) = request.into_parts();
+    let body = Metered {
+        body: Lingering { body, is_http1: parts.version < Version::HTTP_2 },
+        call: call.clone(),
+        read: 0,
+        stall: None,
+        fault,
+    };
+    body.check_length(body.body.body.size_hint().lower() as usize)?;
+    let mut request = Request::from_parts(parts, Body::new(body));
+    request.extensions_mut().insert(call.clone());
+    Ok(request)
+}
+
+/// Lets go of a request that was not admitted, in such a way that its client still gets the answer.
+pub(crate) fn refuse(request: Request) {
+    drop(Lingering { is_http1: request.version() < Version::HTTP_2, body: request.into_body() });
+}
+
+/// Closing an HTTP/1 connection with unread data resets it, and a client that is still writing loses the answer.
+/// A body that is dropped early is therefore read out in the background.
+struct Lingering {
+    body: Body,
+    is_http1: bool,
+}
+
+impl Drop for Lingering {
+    fn drop(&mut self) {
+        if self.is_http1 && !self.body.is_end_stream() {
+            let mut body = std::mem::take(&mut self.body);
+            tokio::spawn(timeout(LINGER_LIMIT, async move {
+                sleep(LINGER_PAUSE).await;
+                while let Some(Ok(_)) = body.frame().await {}
+            }));
+        }
+    }
+}
+
+struct Metered {
+    body: Lingering,
+    call: Arc<Call>,
+    read: usize,
+    /// Runs while the service is waiting for the client, and not while the client is waiting for the service.
+    stall: Option<Pin<Box<Sleep>>>,
+    fault: fn(Error) -> axum::BoxError,
+}
+
+impl Metered {
+    fn check_length(&self, bytes: usize) -> Result<()> {
+        let limits = &self.call.service.config.limits;
+        let overhead = OVERHEAD_BYTES.1.saturating_mul(limits.max_frames).saturating_add(OVERHEAD_BYTES.0);
+        if bytes.saturating_sub(overhead) > limits.max_bytes { limits.check_bytes(bytes) } else { Ok(()) }
+    }
+
+    fn poll_checked(&mut self, context: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>>>> {
+        let Poll::Ready(frame) = Pin::new(&mut self.body.body).poll_frame(context) else {
+            let limit = seconds(self.call.service.config.stall_timeout_s);
+            ready!(self.stall.get_or_insert_with(|| Box::pin(sleep(limit))).as_mut().poll(context));
+            self.body.is_http1 = false;
+            let problem = format!("the upload sent nothing for {} s (--stall-timeout-s)", limit.as_secs());
+            return Poll::Ready(Some(Err(Error::new(Code::Timeout, problem))));
+        };
+        self.stall = None;
+        self.body.is_http1 &= matches!(frame, Some(Ok(_)));
+        Poll::Ready(frame.map(|frame| {
+            let frame =
+                frame.map_err(|cause| Error::new(Code::MalformedRequest, format!("the upload broke off: {cause}")))?;
+            let bytes = frame.data_ref().map_or(0, Bytes::len);
+            self.read += bytes;
+            self.check_length(self.read)?;
+            self.call.buffer(bytes).map(|()| frame)
+        }))
+    }
+}
+
+impl http_body::Body for Metered {
+    type Data = Bytes;
+    type Error = axum::BoxError;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<Bytes>, Self::Error>>> {
+        let fault = self.fault;
+        self.poll_checked(context).map_err(fault)
+    }
+}

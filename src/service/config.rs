@@ -1,0 +1,185 @@
+//! The operator's settings. Each is a flag and an `IRISLIVE_*` variable.
+
+use std::net::SocketAddr;
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use clap::builder::BoolishValueParser;
+
+use super::CallKind;
+use super::keys::Keys;
+use crate::capture::Limits;
+use crate::{Code, Error, Result};
+
+/// Text that is never shown, such as a key or a database address with its password.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Secret(String);
+
+impl Secret {
+    /// The text.
+    pub fn reveal(&self) -> &str {
+        &self.0
+    }
+}
+
+impl From<&str> for Secret {
+    fn from(text: &str) -> Self {
+        Self(text.to_owned())
+    }
+}
+
+impl std::fmt::Debug for Secret {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str("(secret)")
+    }
+}
+
+/// How the service runs.
+#[derive(Clone, Debug, clap::Parser)]
+#[command(about = None, long_about = None)]
+pub struct Config {
+    /// The address for HTTP and gRPC
+    #[arg(long, env = "IRISLIVE_LISTEN", default_value = "127.0.0.1:8080")]
+    pub listen: SocketAddr,
+    /// sqlite://PATH, or postgres://… for replicas
+    #[arg(long, env = "IRISLIVE_DATABASE", hide_env_values = true, default_value = "sqlite://irislive.db")]
+    pub database: Secret,
+    /// Days for which audit records are kept
+    #[arg(long, env = "IRISLIVE_AUDIT_RETENTION_DAYS", default_value_t = 90.0)]
+    pub audit_retention_days: f64,
+    /// Where to export traces by OTLP over gRPC, such as http://127.0.0.1:4317
+    #[arg(long, env = "IRISLIVE_OTLP_ENDPOINT")]
+    pub otlp_endpoint: Option<String>,
+    /// Which log lines to write, as a level or a tracing filter
+    #[arg(long, env = "IRISLIVE_LOG", default_value = "info,sqlx=warn")]
+    pub log: String,
+
+    /// A key that may call the service; repeat the flag or separate keys with commas
+    #[arg(long, env = "IRISLIVE_API_KEY", hide_env_values = true, value_delimiter = ',', help_heading = "Access")]
+    pub api_key: Vec<Secret>,
+    /// A file of such keys, one a line
+    #[arg(long, env = "IRISLIVE_API_KEY_FILE", help_heading = "Access")]
+    pub api_key_file: Option<PathBuf>,
+    /// The key that may also change models, read any audit record and ask for detail
+    #[arg(long, env = "IRISLIVE_ADMIN_KEY", hide_env_values = true, help_heading = "Access")]
+    pub admin_key: Option<Secret>,
+    /// A file that holds that key
+    #[arg(long, env = "IRISLIVE_ADMIN_KEY_FILE", help_heading = "Access")]
+    pub admin_key_file: Option<PathBuf>,
+    /// Serve callers with no key, on any address
+    #[arg(long, env = "IRISLIVE_ALLOW_ANONYMOUS", value_parser = BoolishValueParser::new(), help_heading = "Access")]
+    pub allow_anonymous: bool,
+    /// A PEM certificate chain, to serve TLS
+    #[arg(long, env = "IRISLIVE_TLS_CERT", requires = "tls_key", help_heading = "Access")]
+    pub tls_cert: Option<PathBuf>,
+    /// Its PEM private key
+    #[arg(long, env = "IRISLIVE_TLS_KEY", requires = "tls_cert", help_heading = "Access")]
+    pub tls_key: Option<PathBuf>,
+
+    /// The calls that are open. A trace skips every image check, so close it unless sensors need it
+    #[arg(
+        long,
+        env = "IRISLIVE_CALLS",
+        value_delimiter = ',',
+        default_value = "sequence,stream,trace,pair,combined,inspect",
+        help_heading = "What callers may choose"
+    )]
+    pub calls: Vec<CallKind>,
+    /// The highest APCER that an operating point may have
+    #[arg(long, env = "IRISLIVE_MAX_APCER", default_value_t = 0.05, help_heading = "What callers may choose")]
+    pub max_apcer: f64,
+    /// Offer the built-in simulated-rig model, which says nothing of a real rig
+    #[arg(long, env = "IRISLIVE_ALLOW_SIMULATED", value_parser = BoolishValueParser::new(), help_heading = "What callers may choose")]
+    pub allow_simulated: bool,
+    /// Refuse any sequence or trace that does not answer a challenge
+    #[arg(long, env = "IRISLIVE_REQUIRE_CHALLENGE", value_parser = BoolishValueParser::new(), help_heading = "What callers may choose")]
+    pub require_challenge: bool,
+    /// Seconds within which a challenge must be answered
+    #[arg(long, env = "IRISLIVE_CHALLENGE_TTL_S", default_value_t = 60, help_heading = "What callers may choose")]
+    pub challenge_ttl_s: u32,
+    /// Most open challenges of one key
+    #[arg(
+        long,
+        env = "IRISLIVE_MAX_OPEN_CHALLENGES",
+        default_value_t = 10_000,
+        help_heading = "What callers may choose"
+    )]
+    pub max_open_challenges: u32,
+
+    /// Threads that decode and measure [default: the processors that the container may use]
+    #[arg(long, env = "IRISLIVE_WORKERS", help_heading = "Capacity")]
+    pub workers: Option<NonZero<usize>>,
+    /// Most requests in progress, slow uploads included
+    #[arg(long, env = "IRISLIVE_MAX_REQUESTS", default_value = "128", help_heading = "Capacity")]
+    pub max_requests: NonZero<usize>,
+    /// Jobs waiting for each worker, from which new requests are shed
+    #[arg(long, env = "IRISLIVE_MAX_QUEUE", default_value = "32", help_heading = "Capacity")]
+    pub max_queue: NonZero<usize>,
+    /// MiB that all requests together may hold
+    #[arg(long, env = "IRISLIVE_MEMORY_BUDGET_MB", default_value = "768", help_heading = "Capacity")]
+    pub memory_budget_mb: NonZero<u32>,
+    /// Most open connections
+    #[arg(long, env = "IRISLIVE_MAX_CONNECTIONS", default_value = "768", help_heading = "Capacity")]
+    pub max_connections: NonZero<usize>,
+    /// Seconds that a request may take in all
+    #[arg(long, env = "IRISLIVE_REQUEST_TIMEOUT_S", default_value = "120", help_heading = "Capacity")]
+    pub request_timeout_s: NonZero<u32>,
+    /// Seconds for which an upload may send nothing
+    #[arg(long, env = "IRISLIVE_STALL_TIMEOUT_S", default_value = "10", help_heading = "Capacity")]
+    pub stall_timeout_s: NonZero<u32>,
+    /// Seconds after SIGTERM for which the service is unready but still takes requests
+    #[arg(long, env = "IRISLIVE_SHUTDOWN_DELAY_S", default_value_t = 1, help_heading = "Capacity")]
+    pub shutdown_delay_s: u32,
+    /// Seconds after that in which requests in progress may finish
+    #[arg(long, env = "IRISLIVE_SHUTDOWN_TIMEOUT_S", default_value_t = 20, help_heading = "Capacity")]
+    pub shutdown_timeout_s: u32,
+
+    /// How much one capture may hold.
+    #[command(flatten)]
+    pub limits: Limits,
+}
+
+/// A setting in whole seconds, as a duration.
+pub(super) fn seconds(setting: impl Into<u32>) -> Duration {
+    Duration::from_secs(setting.into().into())
+}
+
+impl Config {
+    /// The size of the worker pool. The standard library's count heeds a container's CPU quota.
+    pub fn workers(&self) -> usize {
+        static PROCESSORS: LazyLock<usize> =
+            LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZero::get));
+        self.workers.map_or(*PROCESSORS, NonZero::get)
+    }
+
+    /// How long a request may take.
+    pub fn request_timeout(&self) -> Duration {
+        seconds(self.request_timeout_s)
+    }
+
+    pub(super) fn audit_retention(&self) -> Duration {
+        Duration::try_from_secs_f64(self.audit_retention_days * 86_400.0).unwrap_or(Duration::MAX)
+    }
+
+    /// Reads the keys, and reports every bad setting at once.
+    pub(super) fn check(&self) -> Result<Keys> {
+        let keys = Keys::load(self);
+        let is_open =
+            keys.as_ref().is_ok_and(|keys| keys.is_empty()) && !self.listen.ip().is_loopback() && !self.allow_anonymous;
+        let rules = [
+            (is_open, "an address that is not loopback needs --api-key, or --allow-anonymous to serve anyone"),
+            (!(self.max_apcer > 0.0 && self.max_apcer <= 1.0), "--max-apcer must be a fraction above 0, such as 0.05"),
+            (
+                self.audit_retention_days.is_nan() || self.audit_retention_days <= 0.0,
+                "--audit-retention-days must be above 0",
+            ),
+            (self.challenge_ttl_s < 7, "--challenge-ttl-s must be at least 7, since a challenge takes 6 s to run"),
+            (self.memory_budget_mb.get() < 8, "--memory-budget-mb must be at least 8"),
+        ];
+        let broken = rules.into_iter().filter_map(|(is_broken, rule)| is_broken.then_some(rule));
+        let problems: Vec<&str> = broken.chain(keys.as_ref().err().map(|error| &*error.message)).collect();
+        if problems.is_empty() { keys } else { Err(Error::new(Code::InvalidField, problems.join("\n"))) }
+    }
+}

@@ -1,0 +1,125 @@
+//! Frame sequences around one or more flashes.
+
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg64Mcg;
+
+use super::{Presentation, Shot, Subject};
+use crate::capture::{Flash, Frame, Trace};
+use crate::eye::Point;
+use crate::reflex::Parameters;
+
+/// How much later than the light a mistimed reflex comes.
+const MISTIMED_BY_S: f64 = 0.7;
+/// Each answer is this much weaker than the one before.
+const HABITUATION: f64 = 0.75;
+
+/// What the subject does when the light comes on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumIter)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[strum(serialize_all = "snake_case")]
+pub enum Behaviour {
+    /// A live eye constricts
+    Live,
+    /// A print is held still
+    Print,
+    /// A print is pulled away, so that its pupil shrinks on cue
+    PulledPrint,
+    /// A lid falls over a pupil that does not react
+    FallingLid,
+    /// One still is swapped for another with a smaller pupil
+    Cut,
+    /// A real reflex is replayed late
+    Mistimed,
+}
+
+/// A simulated recording, whose frames are rendered on demand.
+#[derive(Clone)]
+pub struct Recording {
+    /// Who or what is filmed.
+    pub subject: Subject,
+    /// The lights.
+    pub flashes: Vec<Flash>,
+    /// Frames a second.
+    pub fps: f64,
+    /// How long it runs.
+    pub duration_s: f64,
+    behaviour: Behaviour,
+    reflex: Parameters,
+    seed: u64,
+}
+
+impl Recording {
+    /// Two seconds at 30 frames a second, with a light that comes on at 0.5 s and stays on.
+    pub fn new(behaviour: Behaviour, seed: u64) -> Self {
+        let is_print = matches!(behaviour, Behaviour::Print | Behaviour::PulledPrint | Behaviour::Cut);
+        let mut rng = Pcg64Mcg::seed_from_u64(!seed);
+        let (depth, delay_s) = (rng.random_range(0.22..0.36), rng.random_range(0.2..0.28));
+        Self {
+            subject: Subject::new(if is_print { Presentation::Print } else { Presentation::Bare }, seed),
+            flashes: vec![Flash::at(0.5)],
+            fps: 30.0,
+            duration_s: 2.0,
+            behaviour,
+            reflex: Parameters {
+                kr: 1.5 * depth,
+                t1: 0.4,
+                t2: 0.7,
+                tau1: delay_s,
+                ki: 0.5 * depth,
+                t3: 1.5,
+                tau2: delay_s + 0.1,
+            },
+            seed,
+        }
+    }
+
+    /// How many frames there are.
+    pub fn frame_count(&self) -> usize {
+        (self.duration_s * self.fps).round() as usize
+    }
+
+    /// The size of a live pupil at `t_s`, as a share of its resting size.
+    fn live_size(&self, t_s: f64) -> f64 {
+        let answer = |(index, flash): (usize, &Flash)| {
+            1.0 + HABITUATION.powi(index as i32) * self.reflex.response(t_s - flash.on_s, flash.length_s())
+        };
+        self.flashes.iter().enumerate().map(answer).product::<f64>()
+            * (1.0 + 0.008 * (2.1 * t_s + self.seed as f64).sin())
+    }
+
+    /// The conditions of the frame at `index`.
+    pub fn shot(&self, index: usize) -> Shot {
+        let t_s = index as f64 / self.fps;
+        let (rest, size) = (Shot::of(&self.subject), self.live_size(t_s) as f32);
+        let is_lit = self.flashes.iter().any(|flash| t_s >= flash.on_s && flash.off_s.is_none_or(|off_s| t_s < off_s));
+        let sway = |hertz: f64| (0.15 * (hertz * std::f64::consts::TAU * t_s + self.seed as f64).sin()) as f32;
+        let shot =
+            Shot { offset_mm: Point { x: sway(0.7), y: sway(1.1) }, exposure: if is_lit { 1.1 } else { 0.95 }, ..rest };
+        match self.behaviour {
+            Behaviour::Live if self.subject.presentation.has_reflex() => {
+                Shot { dilation: rest.dilation * size, ..shot }
+            }
+            Behaviour::Live | Behaviour::Print => shot,
+            Behaviour::PulledPrint => Shot { distance_mm: rest.distance_mm / size, ..shot },
+            Behaviour::FallingLid => Shot { closure: 1.8 * (1.0 - size).max(0.0), ..shot },
+            Behaviour::Cut => Shot { dilation: rest.dilation * if size < 0.93 { 0.7 } else { 1.0 }, ..shot },
+            Behaviour::Mistimed => {
+                Shot { dilation: rest.dilation * self.live_size(t_s - MISTIMED_BY_S) as f32, ..shot }
+            }
+        }
+    }
+
+    /// Renders the frame at `index`.
+    pub fn frame(&self, index: usize) -> Frame {
+        self.subject.render(&self.shot(index), &mut Pcg64Mcg::seed_from_u64(self.seed ^ ((index as u64) << 32)))
+    }
+
+    /// The true pupil-to-iris ratio in each frame, as a sensor that measures the pupil itself would report it.
+    pub fn trace(&self) -> crate::Result<Trace> {
+        let frames = 0..self.frame_count();
+        Trace::new(
+            frames.clone().map(|index| index as f64 / self.fps).collect(),
+            frames.map(|index| Some(self.shot(index).dilation.into())),
+        )
+    }
+}

@@ -1,0 +1,124 @@
+//! What is held before the camera, as optical properties.
+
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg64Mcg;
+
+use super::texture::Field;
+
+/// The live presentations and the six artefacts of Lee and Son's experiment.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumIter)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[strum(serialize_all = "snake_case")]
+pub enum Presentation {
+    /// A live eye
+    Bare,
+    /// A live eye behind glasses, which mirror the lamps
+    Glasses,
+    /// A live eye with a clear contact lens
+    ClearLens,
+    /// A halftone print
+    Print,
+    /// A photograph, with both Purkinje images of the original in it
+    Photograph,
+    /// A print under a clear lens, which gives a moving glint
+    PrintUnderLens,
+    /// A moulded eye, whose iris has relief
+    SiliconeEye,
+    /// A prosthetic eye, some with a back surface that mirrors like a lens
+    AcrylicEye,
+    /// A live eye with a printed contact lens
+    PatternedLens,
+}
+
+impl Presentation {
+    /// Whether this is a person showing their own iris.
+    pub fn is_live(self) -> bool {
+        matches!(self, Self::Bare | Self::Glasses | Self::ClearLens)
+    }
+
+    /// Whether there is a living pupil, as there also is behind a patterned lens.
+    pub fn has_reflex(self) -> bool {
+        self.is_live() || self == Self::PatternedLens
+    }
+}
+
+/// One eye or artefact. Lengths are in millimetres, and reflectances run from 0 to 1.
+#[derive(Clone)]
+pub struct Subject {
+    /// What it is.
+    pub presentation: Presentation,
+    /// The pupil's resting radius over the iris's.
+    pub resting_dilation: f32,
+    pub(super) iris_mm: f32,
+    pub(super) iris_reflectance: f32,
+    pub(super) skin_reflectance: f32,
+    /// How far the upper and lower lids lie from the centre.
+    pub(super) lids_mm: (f32, f32),
+    /// The height of the iris's ridges.
+    pub(super) relief_mm: f32,
+    /// The radius of the convex front mirror, where there is one.
+    pub(super) cornea_mm: Option<f32>,
+    /// The radius and the peak brightness of a mirror behind the pupil. It is concave where the radius is positive.
+    pub(super) inner_mirror: Option<(f32, f32)>,
+    /// How much of the iris a lens's pattern covers.
+    pub(super) pattern_opacity: f32,
+    /// The pitch of a printer's dot screen.
+    pub(super) screen_mm: Option<f32>,
+    /// The brightness of the reflections that were in the picture before it was printed.
+    pub(super) printed_glint: Option<f32>,
+    pub(super) fibres: Field,
+    pub(super) ridges: Field,
+    pub(super) skin: Field,
+}
+
+impl Subject {
+    /// The subject that `seed` picks. One seed is one eye, however it is presented.
+    pub fn new(presentation: Presentation, seed: u64) -> Self {
+        use Presentation::{
+            AcrylicEye, Bare, ClearLens, Glasses, PatternedLens, Photograph, Print, PrintUnderLens, SiliconeEye,
+        };
+        let mut rng = Pcg64Mcg::seed_from_u64(seed);
+        let (fibres, ridges, skin) = (Field::new(&mut rng), Field::new(&mut rng), Field::new(&mut rng));
+        let mut draw = |low: f32, high: f32| rng.random_range(low..high);
+        // Gullstrand's eye, with the spread of adults around it.
+        let eye = Self {
+            presentation,
+            resting_dilation: draw(0.38, 0.55),
+            iris_mm: draw(5.6, 6.2),
+            iris_reflectance: draw(0.28, 0.45),
+            skin_reflectance: draw(0.58, 0.75),
+            lids_mm: (draw(4.2, 5.6), draw(5.0, 6.4)),
+            relief_mm: draw(0.05, 0.1),
+            cornea_mm: Some(draw(7.4, 8.2)),
+            inner_mirror: Some((draw(5.3, 6.3), draw(0.14, 0.36))),
+            pattern_opacity: 0.0,
+            screen_mm: None,
+            printed_glint: None,
+            fibres,
+            ridges,
+            skin,
+        };
+        let flat = Self {
+            relief_mm: 0.0,
+            cornea_mm: None,
+            inner_mirror: None,
+            printed_glint: Some(draw(0.5, 0.9)),
+            ..eye.clone()
+        };
+        let (lens_mm, screen_mm) = (Some(draw(8.0, 8.8)), Some(draw(0.1, 0.25)));
+        match presentation {
+            Bare | Glasses => eye,
+            ClearLens => Self { cornea_mm: lens_mm, ..eye },
+            PatternedLens => Self { cornea_mm: lens_mm, pattern_opacity: draw(0.6, 0.95), screen_mm, ..eye },
+            Photograph => flat,
+            Print => Self { screen_mm, ..flat },
+            PrintUnderLens => Self { screen_mm, cornea_mm: lens_mm, ..flat },
+            SiliconeEye => {
+                Self { relief_mm: draw(0.04, 0.1), cornea_mm: Some(draw(7.5, 11.0)), inner_mirror: None, ..eye }
+            }
+            AcrylicEye => {
+                Self { relief_mm: draw(0.0, 0.03), inner_mirror: Some((draw(-5.0, 7.0), draw(0.1, 0.4))), ..eye }
+            }
+        }
+    }
+}

@@ -1,0 +1,271 @@
+//! A model's error rates on captures that it has not seen.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::{CzajkaRow, Label, LeeSonResults, Manifest, Row, Tick, czajka_experiment, judge_path, lee_son_experiment};
+use crate::capture::Limits;
+use crate::error::fail;
+use crate::model::{Kind, ModelRef, Provenance, built_in};
+use crate::rates::{OperatingPoint, Rate, Scores, Summary, write_scores};
+use crate::verify::{Detail, Judge, Outcome, Verdict, judge_pair};
+use crate::{Error, Reason, Result};
+
+/// The verdict on one capture.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Judged {
+    /// What it is.
+    #[serde(flatten)]
+    pub label: Label,
+    /// The answer. A capture that could not be read counts as undetermined.
+    pub verdict: Outcome,
+    /// The score, as the service would give it.
+    pub score: Option<f64>,
+    /// Why it is not live.
+    pub reasons: Vec<Reason>,
+    /// Why it could not be read.
+    pub error: Option<String>,
+    /// Its place on the decision plane: the score and the goodness of fit, or F1 and F2.
+    #[serde(skip)]
+    pub(super) plane: Option<(f64, f64)>,
+}
+
+/// The results of repeating a paper's own experiment on the captures.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Experiment {
+    /// For reflexes.
+    Czajka(Vec<CzajkaRow>),
+    /// For pairs.
+    LeeSon(LeeSonResults),
+}
+
+/// How a model did on a data set.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Evaluation {
+    /// The model.
+    pub model: ModelRef,
+    /// Its method.
+    pub kind: Kind,
+    /// Whether any of the captures are marked as simulated.
+    pub has_simulated_captures: bool,
+    /// Live subjects that a built-in model was trained on. With any, the figures flatter it.
+    pub subjects_seen_in_training: usize,
+    /// The rates that the model's calibration claims.
+    pub calibrated: OperatingPoint,
+    /// The rates measured here at the same threshold, among the captures that got a verdict.
+    pub measured: OperatingPoint,
+    /// The figures that need no threshold.
+    #[serde(flatten)]
+    pub summary: Summary,
+    /// Live captures that were undetermined.
+    pub bpnrr: Rate,
+    /// Attacks that were undetermined, by species.
+    pub apnrr: BTreeMap<String, Rate>,
+    /// Live captures not accepted for any reason, so that strict gates cannot flatter the result.
+    pub live_not_accepted: Rate,
+    /// The paper's experiment, where it was run.
+    pub experiment: Option<Experiment>,
+    /// Every capture.
+    pub captures: Vec<Judged>,
+}
+
+impl Evaluation {
+    /// Judges every capture of `manifest` as the service would.
+    ///
+    /// A live subject that the model was trained on is an error. The built-in models only have it reported, since
+    /// their public training data is the first thing that people try.
+    pub fn run(manifest: &Manifest, judge: &Judge, limits: &Limits, tick: Tick) -> Result<Self> {
+        let model = judge.model();
+        match manifest.kind {
+            Kind::Reflex => model.reflex().map(drop)?,
+            Kind::Pair => model.pair().map(drop)?,
+        }
+        let is_seen = |label: &&Label| {
+            label.is_live()
+                && model.content().provenance.live_subjects.contains(&Provenance::subject_key(&label.subject))
+        };
+        let seen: BTreeSet<&str> =
+            manifest.rows.iter().map(|row| &row.label).filter(is_seen).map(|label| &*label.subject).collect();
+        if let Some(first) = seen.first().filter(|_| built_in(model.name()).is_none_or(|built_in| *built_in != *model))
+        {
+            fail!(
+                UnusableData,
+                "{} live subjects, such as {first:?}, are on both sides of the split: {} was trained on them. Evaluate on other people",
+                seen.len(),
+                model.name()
+            );
+        }
+        let mut judge = judge.clone();
+        judge.options.detail = true;
+        let captures: Vec<Judged> =
+            manifest.rows.par_iter().map(|row| Judged::of(row, &judge, limits)).inspect(|_| tick()).collect();
+        if let Some(error) =
+            captures[0].error.as_ref().filter(|_| captures.iter().all(|capture| capture.error.is_some()))
+        {
+            fail!(UnusableData, "none of the {} captures could be read; the first: {error}", captures.len());
+        }
+        // Rates of other events come from the same arithmetic, with the event scored as 0 or 1.
+        let marked = |mark: fn(&Judged) -> bool| {
+            Scores::gather(captures.iter().map(|capture| capture.label.scored(f64::from(mark(capture)))))
+        };
+        let (scores, point) = (scores_of(&captures), judge.operating_point());
+        Ok(Self {
+            model: model.reference(),
+            kind: manifest.kind,
+            has_simulated_captures: captures
+                .iter()
+                .any(|capture| capture.label.source.as_deref() == Some(super::train::SIMULATED_SOURCE)),
+            subjects_seen_in_training: seen.len(),
+            calibrated: point.clone(),
+            measured: OperatingPoint::at(&scores, point.name.clone(), point.threshold),
+            summary: Summary::of(&scores),
+            bpnrr: marked(|capture| capture.verdict != Outcome::Undetermined).npcer(1.0),
+            apnrr: marked(|capture| capture.verdict == Outcome::Undetermined).apcers(1.0),
+            live_not_accepted: marked(|capture| capture.verdict == Outcome::Live).npcer(1.0),
+            experiment: None,
+            captures,
+        })
+    }
+
+    /// The scores of the captures that have one.
+    pub fn scores(&self) -> Scores {
+        scores_of(&self.captures)
+    }
+
+    /// Every capture as a row of a bob score file.
+    pub fn score_file(&self) -> Result<Vec<u8>> {
+        write_scores(
+            self.captures
+                .iter()
+                .map(|Judged { label, score, .. }| (&*label.subject, &*label.name, label.species.as_deref(), *score)),
+        )
+    }
+
+    /// The name and value of each rate, as the table and the report list them.
+    pub(super) fn rates(&self) -> Vec<(String, Rate)> {
+        let worst = self.measured.attacks.values().max_by(|a, b| a.rate.total_cmp(&b.rate));
+        let by_species = |name: &str, rates: &BTreeMap<String, Rate>| {
+            rates.iter().map(|(species, rate)| (format!("{name}, {species}"), *rate)).collect()
+        };
+        let live =
+            [("NPCER", self.measured.live), ("BPNRR", self.bpnrr), ("Live not accepted", self.live_not_accepted)];
+        [
+            worst.map(|rate| ("APCER, worst species".to_owned(), *rate)).into_iter().collect::<Vec<_>>(),
+            by_species("APCER", &self.measured.attacks),
+            live.into_iter()
+                .filter(|(_, rate)| rate.captures > 0)
+                .map(|(name, rate)| (name.to_owned(), rate))
+                .collect(),
+            by_species("APNRR", &self.apnrr),
+        ]
+        .concat()
+    }
+
+    /// What a reader must know before trusting the figures.
+    pub(super) fn caveats(&self) -> Vec<String> {
+        let unread = self.captures.iter().filter(|capture| capture.error.is_some()).count();
+        let seen = self.subjects_seen_in_training;
+        [
+            self.has_simulated_captures
+                .then(|| "These captures are simulated. The figures say nothing of a real camera.".to_owned()),
+            (seen > 0)
+                .then(|| format!("The model was trained on {seen} of these live subjects, so the figures flatter it.")),
+            (unread > 0).then(|| format!("{unread} captures could not be read, and count as undetermined.")),
+        ]
+        .into_iter()
+        .flatten()
+        .collect()
+    }
+}
+
+fn scores_of(captures: &[Judged]) -> Scores {
+    Scores::gather(captures.iter().filter_map(|capture| Some(capture.label.scored(capture.score?))))
+}
+
+impl Judged {
+    fn of(row: &Row, judge: &Judge, limits: &Limits) -> Self {
+        let result = match row.flash {
+            Some(flash) => judge_path(judge, &row.path, |_, _| Ok(flash), (&row.timing, None), limits),
+            None => row.pair(limits).and_then(|pair| judge_pair(Some(judge), &pair, judge.options)),
+        };
+        let error = result.as_ref().err().map(Error::to_string);
+        let Verdict { verdict, score, reasons, detail, .. } = result.unwrap_or_default();
+        let plane = match detail {
+            Some(Detail::Reflex(detail)) => score.zip(detail.goodness_of_fit),
+            Some(Detail::Pair(detail)) => {
+                detail.features.get("f1").copied().zip(detail.features.get("f2").or(detail.features.get("hl")).copied())
+            }
+            None => None,
+        };
+        Self { label: row.label.clone(), verdict, score, reasons, error, plane }
+    }
+}
+
+impl Experiment {
+    /// Repeats the experiment of the paper whose method `manifest` is for.
+    pub fn run(manifest: &Manifest, limits: &Limits, tick: Tick) -> Result<Self> {
+        match manifest.kind {
+            Kind::Pair => lee_son_experiment(&manifest.pairs(limits, tick).samples, 0).map(Self::LeeSon),
+            Kind::Reflex => match czajka_experiment(&manifest.traces(1.6, 5.0, limits, tick).samples) {
+                rows if rows.is_empty() => fail!(
+                    UnusableData,
+                    "the experiment needs live captures and attacks of 1.6 s or more, each from 2 or more subjects"
+                ),
+                rows => Ok(Self::Czajka(rows)),
+            },
+        }
+    }
+
+    /// The results as a table: the header, then each row.
+    pub(super) fn table(&self) -> Vec<Vec<String>> {
+        let percent = |share: f64| format!("{:.2}%", 100.0 * share);
+        let header = |names: &[&str]| names.iter().map(|&name| name.to_owned()).collect();
+        match self {
+            Self::Czajka(rows) => {
+                let cells = |row: &CzajkaRow| {
+                    let counts = format!("{} / {}", row.live, row.attacks);
+                    vec![
+                        row.kernel.clone(),
+                        format!("{:.1} s", row.window_s),
+                        counts,
+                        percent(row.npcer),
+                        percent(row.apcer),
+                        percent(row.apcer_svm_only),
+                    ]
+                };
+                [header(&["Kernel", "Window", "Live / attacks", "NPCER", "APCER", "APCER, SVM only"])]
+                    .into_iter()
+                    .chain(rows.iter().map(cells))
+                    .collect()
+            }
+            Self::LeeSon(results) => {
+                let rules = results.rules.iter().map(|(rule, eer)| vec![rule.clone(), percent(*eer)]);
+                let bands = results
+                    .by_distance_mm
+                    .iter()
+                    .map(|(start, eer)| vec![format!("SVM, from {start} mm"), percent(*eer)]);
+                [header(&["Rule", "EER"])].into_iter().chain(rules).chain(bands).collect()
+            }
+        }
+    }
+}
+
+impl fmt::Display for Evaluation {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let OperatingPoint { name, threshold, .. } = &self.measured;
+        writeln!(out, "{} at {name} (threshold {threshold:.3}), {} captures", self.model.name, self.captures.len())?;
+        self.caveats().iter().try_for_each(|caveat| writeln!(out, "{caveat}"))?;
+        self.rates()
+            .iter()
+            .try_for_each(|(name, rate)| writeln!(out, "{:<23} {rate}", name.escape_debug().to_string()))?;
+        write!(out, "{}", self.summary)?;
+        for row in self.experiment.iter().flat_map(Experiment::table) {
+            writeln!(out, "{:<42}{}", row[0], row[1..].iter().map(|cell| format!("{cell:>16}")).collect::<String>())?;
+        }
+        Ok(())
+    }
+}

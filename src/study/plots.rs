@@ -1,0 +1,200 @@
+//! The charts of an evaluation report, as SVG.
+
+use std::ops::Range;
+
+use plotters::coord::ranged1d::{KeyPointHint, NoDefaultFormatting, ValueFormatter};
+use plotters::prelude::*;
+use statrs::distribution::{ContinuousCDF, Normal};
+
+use super::{CzajkaRow, Evaluation};
+use crate::model::Kind;
+use crate::rates::{RULED_OUT, Scores, Trials};
+use crate::{Code, Error, Result};
+
+const LIVE: RGBColor = RGBColor(0, 114, 178);
+const ATTACK: RGBColor = RGBColor(213, 94, 0);
+/// Okabe and Ito's colours, which stay apart for colour-blind readers.
+const OTHERS: [RGBColor; 6] =
+    [ATTACK, RGBColor(0, 158, 115), RGBColor(204, 121, 167), LIVE, RGBColor(230, 159, 0), RGBColor(86, 180, 233)];
+/// The rates marked on a DET curve's axes. Its ends are the first and the last.
+const DET_TICKS: [f64; 7] = [0.001, 0.005, 0.02, 0.05, 0.1, 0.2, 0.5];
+const BINS: usize = 40;
+
+/// One named set of points.
+struct Series {
+    name: String,
+    colour: RGBColor,
+    points: Vec<(f64, f64)>,
+    is_line: bool,
+}
+
+/// A linear axis or, for a DET curve, one of normal deviates labelled as percentages.
+struct Axis {
+    title: &'static str,
+    range: Range<f64>,
+    is_deviates: bool,
+}
+
+impl Axis {
+    fn over(title: &'static str, values: impl Iterator<Item = f64>) -> Self {
+        let (least, most) =
+            values.fold((f64::MAX, f64::MIN), |(least, most), value| (least.min(value), most.max(value)));
+        let room = 0.04 * (most - least).max(0.1);
+        Self { title, range: if least <= most { least - room..most + room } else { 0.0..1.0 }, is_deviates: false }
+    }
+
+    fn det(title: &'static str) -> Self {
+        Self { title, range: deviate(0.0) - 0.1..deviate(1.0), is_deviates: true }
+    }
+
+    fn linear(&self) -> plotters::coord::types::RangedCoordf64 {
+        self.range.clone().into()
+    }
+}
+
+impl Ranged for &Axis {
+    type FormatOption = NoDefaultFormatting;
+    type ValueType = f64;
+
+    fn map(&self, value: &f64, limit: (i32, i32)) -> i32 {
+        self.linear().map(value, limit)
+    }
+
+    fn key_points<Hint: KeyPointHint>(&self, hint: Hint) -> Vec<f64> {
+        if self.is_deviates { DET_TICKS.map(deviate).to_vec() } else { self.linear().key_points(hint) }
+    }
+
+    fn range(&self) -> Range<f64> {
+        self.range.clone()
+    }
+}
+
+impl ValueFormatter<f64> for &Axis {
+    fn format_ext(&self, value: &f64) -> String {
+        let shown = if self.is_deviates { 100.0 * Normal::standard().cdf(*value) } else { *value };
+        ((shown * 1e3).round() / 1e3).to_string()
+    }
+}
+
+fn deviate(rate: f64) -> f64 {
+    Normal::standard().inverse_cdf(rate.clamp(DET_TICKS[0], DET_TICKS[DET_TICKS.len() - 1]))
+}
+
+fn draw(x: &Axis, y: &Axis, series: Vec<Series>) -> Result<String> {
+    let mut svg = String::new();
+    paint(&mut svg, x, y, series).map_err(|cause| Error::new(Code::Internal, cause))?;
+    Ok(svg)
+}
+
+fn paint(svg: &mut String, x: &Axis, y: &Axis, series: Vec<Series>) -> Result<(), Box<dyn std::error::Error>> {
+    let area = SVGBackend::with_string(svg, (520, 380)).into_drawing_area();
+    let mut chart =
+        ChartBuilder::on(&area).margin(12).x_label_area_size(40).y_label_area_size(50).build_cartesian_2d(x, y)?;
+    let font = ("sans-serif", 15);
+    chart
+        .configure_mesh()
+        .max_light_lines(0)
+        .bold_line_style(BLACK.mix(0.1))
+        .x_desc(x.title)
+        .y_desc(y.title)
+        .label_style(font)
+        .draw()?;
+    for Series { name, colour, points, is_line } in series {
+        let drawn = match is_line {
+            true => chart.draw_series(LineSeries::new(points, colour.stroke_width(2)))?,
+            false => {
+                chart.draw_series(points.into_iter().map(|point| Circle::new(point, 3, colour.mix(0.5).filled())))?
+            }
+        };
+        drawn.label(name).legend(move |(x, y)| Rectangle::new([(x, y - 4), (x + 14, y + 4)], colour.filled()));
+    }
+    chart
+        .configure_series_labels()
+        .position(SeriesLabelPosition::UpperRight)
+        .background_style(WHITE.mix(0.7))
+        .label_font(font)
+        .draw()?;
+    Ok(area.present()?)
+}
+
+fn draw_fitted(titles: (&'static str, &'static str), series: Vec<Series>) -> Result<String> {
+    let points = || series.iter().flat_map(|series| &series.points);
+    let (x, y) =
+        (Axis::over(titles.0, points().map(|point| point.0)), Axis::over(titles.1, points().map(|point| point.1)));
+    draw(&x, &y, series)
+}
+
+/// NPCER against each species' APCER.
+pub(super) fn det(scores: &Scores) -> Result<String> {
+    let thresholds = crate::svm::spread(&scores.thresholds(), 2000);
+    let curve = |((species, trials), colour): ((&String, &Trials), &RGBColor)| {
+        let mut points: Vec<_> = thresholds
+            .iter()
+            .map(|&at| (deviate(trials.share_accepted(at)), deviate(scores.live.share_below(at))))
+            .collect();
+        points.dedup();
+        Series { name: species.clone(), colour: *colour, points, is_line: true }
+    };
+    let attacks = scores.attacks.iter().filter(|_| !scores.live.is_empty());
+    draw(&Axis::det("APCER, %"), &Axis::det("NPCER, %"), attacks.zip(OTHERS.iter().cycle()).map(curve).collect())
+}
+
+/// The scores of the captures that were not ruled out, as shares of their class.
+pub(super) fn distributions(scores: &Scores, threshold: f64) -> Result<String> {
+    let classes = [("live", LIVE, scores.live.clone()), ("attacks", ATTACK, scores.pooled_attacks())];
+    let scored =
+        classes.iter().flat_map(|class| class.2.iter().map(|trial| trial.0)).filter(|&score| score > RULED_OUT);
+    let Range { start, end } = Axis::over("", scored.chain([threshold.max(-3.0)])).range;
+    let edge = |bin: usize| start + (end - start) * bin as f64 / BINS as f64;
+    let histogram = |(name, colour, trials): &(&str, RGBColor, Trials)| {
+        let share = |bin| 100.0 * (trials.share_below(edge(bin + 1)) - trials.share_below(edge(bin)));
+        let points = (0..BINS).flat_map(|bin| [(edge(bin), share(bin)), (edge(bin + 1), share(bin))]).collect();
+        Series {
+            name: format!("{name} ({} more ruled out)", trials.below(RULED_OUT.next_up())),
+            colour: *colour,
+            points,
+            is_line: true,
+        }
+    };
+    let mut series: Vec<Series> = classes.iter().filter(|class| !class.2.is_empty()).map(histogram).collect();
+    let top = series.iter().flat_map(|series| &series.points).map(|point| point.1).fold(1.0, f64::max);
+    series.push(Series {
+        name: "threshold".into(),
+        colour: BLACK,
+        points: vec![(threshold, 0.0), (threshold, 1.3 * top)],
+        is_line: true,
+    });
+    draw_fitted(("score", "% of the class"), series)
+}
+
+/// Czajka's figure 5, or Lee and Son's figure 14.
+pub(super) fn plane(evaluation: &Evaluation) -> Result<String> {
+    let class = |(name, colour, is_live): (&str, RGBColor, bool)| {
+        let members = evaluation.captures.iter().filter(|capture| capture.label.is_live() == is_live);
+        Series {
+            name: name.into(),
+            colour,
+            points: crate::svm::spread(&members.filter_map(|capture| capture.plane).collect::<Vec<_>>(), 2000),
+            is_line: false,
+        }
+    };
+    let titles = match evaluation.kind {
+        Kind::Reflex => ("SVM score (−10 where ruled out)", "goodness of fit"),
+        Kind::Pair => ("F1, Purkinje distance", "F2, change of shadow"),
+    };
+    draw_fitted(titles, [("attacks", ATTACK, false), ("live", LIVE, true)].map(class).into())
+}
+
+/// Czajka's figures 6 to 8.
+pub(super) fn error_by_window(rows: &[CzajkaRow]) -> Result<String> {
+    let kernels: std::collections::BTreeSet<&String> = rows.iter().map(|row| &row.kernel).collect();
+    let rates: [(&str, fn(&CzajkaRow) -> f64); 2] = [("APCER", |row| row.apcer), ("NPCER", |row| row.npcer)];
+    let lines = kernels.into_iter().flat_map(|kernel| rates.map(|rate| (kernel, rate))).zip(OTHERS).map(
+        |((kernel, (name, rate)), colour)| {
+            let points =
+                rows.iter().filter(|row| row.kernel == *kernel).map(|row| (row.window_s, 100.0 * rate(row))).collect();
+            Series { name: format!("{name}, {kernel}"), colour, points, is_line: true }
+        },
+    );
+    draw_fitted(("observation time, s", "error, %"), lines.collect())
+}
