@@ -2,7 +2,7 @@
 //!
 //! The folder holds `traces/manifest.csv`, as described in `docs/models.md`.
 
-#[path = "../tests/common/real_traces.rs"]
+#[path = "../tests/suite/common/real_traces.rs"]
 mod real_traces;
 
 use std::path::Path;

@@ -72,7 +72,7 @@ impl Reason {
                 "No pair model is active for this rig, so a pair cannot be found live. Train one on live pairs from this rig and activate it."
             }
             Self::DistanceUnknown => {
-                "The Z-IR spot was not found, or puts the eye out of range. Retake, or send distance_mm."
+                "The Z-IR spot was not found, or the distance does not fit the size of the iris. Check distance_mm and retake."
             }
             Self::SameEyeUnproven => {
                 "The iris shows too little texture to tell that both captures are of one eye. Refocus and retake both."

@@ -76,7 +76,7 @@ impl Picture {
         };
         let (format, size) = match (is_raw(&image, raw), Format::of(&image), raw) {
             (Some(shape), ..) => (None, (shape.width, shape.height)),
-            (None, Some(format), _) => (Some(format), header_size(format, &image)?),
+            (None, Some(format), _) => (Some(format), header_size(format, &image, limits)?),
             (None, None, Some(RawShape { width, height })) => {
                 fail!(CorruptInput, "{} bytes are not {width}×{height} raw pixels of 8 or 16 bits", image.len())
             }
@@ -137,7 +137,7 @@ impl Picture {
 
 /// The size that the header states. Also checks that the file is whole where that is cheap, so that a cut frame is
 /// refused even if it is never decoded.
-fn header_size(format: Format, image: &Bytes) -> Result<(usize, usize)> {
+fn header_size(format: Format, image: &Bytes, limits: &Limits) -> Result<(usize, usize)> {
     let bytes = Cursor::new(&image[..]);
     let (width, height) = match format {
         Format::Png if !image.windows(4).rev().any(|tag| tag == b"IEND") => {
@@ -146,8 +146,9 @@ fn header_size(format: Format, image: &Bytes) -> Result<(usize, usize)> {
         Format::Png => PngDecoder::new(bytes).map_err(corrupt("PNG"))?.dimensions(),
         Format::Bmp => BmpDecoder::new(bytes).map_err(corrupt("BMP"))?.dimensions(),
         Format::Pnm => {
-            binary_pgm_pixels(image)?;
-            pnm::PnmDecoder::new(bytes).map_err(corrupt("PGM"))?.dimensions()
+            let (width, height) = pnm::PnmDecoder::new(bytes).map_err(corrupt("PGM"))?.dimensions();
+            limits.check_size((width as usize, height as usize))?;
+            binary_pgm_pixels(image).map(|_| (width, height))?
         }
         Format::Jpeg => {
             let mut decoder = jpeg_decoder(image);

@@ -16,9 +16,9 @@ use rustls::pki_types::{CertificateDer, ServerName, UnixTime, pem::PemObject};
 use rustls::{DigitallySignedStruct, SignatureScheme};
 use tower::ServiceExt;
 
-use super::payload::{Payload, Post};
+use super::payload::{PIECE_BYTES, Payload, Post};
 use crate::grpc::proto::{self, liveness_client::LivenessClient};
-use crate::service::Secret;
+use crate::service::{Secret, cryptography};
 use crate::{Code, Error, Result};
 
 /// A pool of connections to one service.
@@ -42,9 +42,10 @@ impl Client {
             .map(CertificateDer::from_pem_file)
             .transpose()
             .map_err(|cause| Error::invalid("--tls-cert", cause))?;
-        let pin =
-            Pin { trusted, algorithms: rustls::crypto::ring::default_provider().signature_verification_algorithms };
-        let tls = rustls::ClientConfig::builder()
+        let pin = Pin { trusted, algorithms: cryptography().signature_verification_algorithms };
+        let tls = rustls::ClientConfig::builder_with_provider(cryptography()).with_safe_default_protocol_versions();
+        let tls = tls
+            .map_err(|cause| Error::new(Code::Internal, cause))?
             .dangerous()
             .with_custom_certificate_verifier(Arc::new(pin))
             .with_no_client_auth();
@@ -86,7 +87,17 @@ impl Client {
 
     /// The JSON verdict on `post`, or the service's error.
     pub(super) async fn post(&self, post: Post) -> Result<serde_json::Value> {
-        let request = Request::post(post.path).header(header::CONTENT_TYPE, post.content_type).body(post.body.into());
+        // An upload that is answered early, as a shed one is, stops when this call returns.
+        let uploading = Arc::new(());
+        let (watched, length) = (Arc::downgrade(&uploading), post.body.len());
+        let piece = move |start: usize| match watched.upgrade() {
+            Some(_) => Ok(post.body.slice(start..length.min(start + PIECE_BYTES))),
+            None => Err("the service has answered"),
+        };
+        let request = Request::post(post.path)
+            .header(header::CONTENT_TYPE, post.content_type)
+            .header(header::CONTENT_LENGTH, length);
+        let request = request.body(Body::from_stream(stream::iter((0..length).step_by(PIECE_BYTES).map(piece))));
         let response = self.clone().send(request.map_err(|cause| Error::new(Code::Internal, cause))?).await?;
         let status = response.status();
         let body = response.into_body().collect().await.map_err(|cause| Error::new(Code::Internal, cause))?.to_bytes();

@@ -13,8 +13,8 @@ use crate::pair::PairCapture;
 use crate::simulate::{Behaviour, Presentation, Recording, SimulatedPair, Subject};
 use crate::study::Row;
 
-/// A clip goes over gRPC in pieces of this size.
-const PIECE_BYTES: usize = 1 << 20;
+/// Large bodies are sent in pieces of this size.
+pub(super) const PIECE_BYTES: usize = 1 << 20;
 
 /// How simulated images are saved or sent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, strum::Display)]

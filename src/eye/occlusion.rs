@@ -58,12 +58,13 @@ impl OpenIris {
         self.open.iter().map(|&open| area(open)).sum::<f32>() / (RAYS as f32 * area(1.0))
     }
 
-    /// Whether `point` is on open iris, clear of the edges of the pupil, the limbus and the lids.
+    /// Whether `point` is on open iris, clear of the limbus and the lids. The inner third is left out, since real iris
+    /// shows there through the opening of a patterned lens.
     pub fn holds(&self, point: Point) -> bool {
         let (inner, outer) = (self.pupil.outline.reach(point), self.iris.outline.reach(point));
         let beyond_pupil = (inner - 1.0) * self.pupil.outline.radius();
         let depth = beyond_pupil / (beyond_pupil + (1.0 - outer) * self.iris.outline.radius());
-        if !(0.12..0.85).contains(&depth) {
+        if !(0.33..0.85).contains(&depth) {
             return false;
         }
         let Point { x, y } = point - self.pupil.outline.centre;

@@ -1,11 +1,13 @@
 //! The routes that take a capture.
 
-use axum::extract::Request;
+use axum::extract::{Query, Request};
+use axum::http::header;
 use axum::{Extension, Json};
 use serde::Deserialize;
 
 use super::openapi::{CombinedForm, ImageForm, PairForm, SequenceForm};
 use super::{Admitted, form};
+use crate::capture::TraceFile;
 use crate::capture::table::text;
 use crate::service::{Answer, CallKind, Fields, Upload};
 use crate::verify::Inspection;
@@ -55,7 +57,7 @@ pub(super) async fn inspect(call: Admitted, request: Request) -> Result<Json<Ins
 }
 
 /// Pupil sizes around a light.
-#[derive(Deserialize, utoipa::ToSchema)]
+#[derive(Default, Deserialize, utoipa::ToSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct TraceBody {
     /// The time of each sample, in seconds.
@@ -81,14 +83,32 @@ pub(super) struct TraceBody {
 /// Judge pupil sizes from a sensor that measures them itself
 ///
 /// No image check is possible here, so divide the pupil's size by the iris's where the distance can change.
-#[utoipa::path(post, path = "/v1/verify/trace", tag = "verify", request_body = TraceBody,
+/// A `text/csv` table with the columns `t_s` and `size` is taken too, with the other fields in the query string.
+#[utoipa::path(post, path = "/v1/verify/trace", tag = "verify", request_body(content((TraceBody = "application/json"), (String = "text/csv"))),
     responses((status = 200, description = "The verdict", body = Answer)))]
-pub(super) async fn trace(Extension(call): Admitted, request: Request) -> Result<Json<Answer>> {
-    let file = form::whole(&call, request.into_body()).await?;
-    let body = call.service.pool.run(move || parse_trace(&file)).await?;
+pub(super) async fn trace(
+    Extension(call): Admitted,
+    Query(query): Query<Vec<(String, String)>>,
+    request: Request,
+) -> Result<Json<Answer>> {
+    let is_table =
+        request.headers().get(header::CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"text/csv"));
+    let (file, limits) = (form::whole(&call, request.into_body()).await?, call.service.config.limits);
+    let mut upload = Upload::new(call.clone(), CallKind::Trace);
+    for (name, value) in query {
+        CallKind::Trace.check_field(&name)?;
+        upload.add_fields(Fields::parse(&name, &value)?)?;
+    }
+    let parse = move || match is_table {
+        true => TraceFile::parse(&file, &limits).map(|TraceFile { trace, .. }| TraceBody {
+            t_s: trace.t_s().to_vec(),
+            size: trace.size().to_vec(),
+            ..TraceBody::default()
+        }),
+        false => parse_trace(&file),
+    };
     let TraceBody { t_s, size, light_on_s, light_off_s, challenge, model, operating_point, detail, transaction_id } =
-        body;
-    let mut upload = Upload::new(call, CallKind::Trace);
+        call.service.pool.run(parse).await?;
     upload.add_fields(Fields {
         light_on_s,
         light_off_s,
@@ -105,7 +125,7 @@ pub(super) async fn trace(Extension(call): Admitted, request: Request) -> Result
 fn parse_trace(file: &[u8]) -> Result<TraceBody> {
     let text = text(file);
     if !text.trim_start().starts_with('{') {
-        return Err(Error::new(Code::MalformedRequest, "this call takes a JSON object"));
+        return Err(Error::new(Code::MalformedRequest, "this call takes a JSON object, or a table sent as text/csv"));
     }
     let mut json = serde_json::Deserializer::from_str(&text);
     let body = serde_path_to_error::deserialize(&mut json).map_err(|error| {

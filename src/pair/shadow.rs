@@ -2,12 +2,15 @@
 
 use super::View;
 use crate::eye::{Plane, Point, SATURATED};
-use crate::numeric::mean_and_deviation;
+use crate::numeric::{mean_and_deviation, median};
 
 /// Larger irises are shrunk to about this radius, the size at which the paper's camera saw them.
 const RADIUS_CELLS: f32 = 120.0;
 /// The glint's halo reaches this share of the iris's radius.
 const HALO: f32 = 0.2;
+/// Details are capped at this many times their median size, about three deviations. One lash would otherwise count
+/// for more than all the shadows.
+const MOST_MEDIANS: f64 = 4.5;
 /// With fewer 2×2 blocks of open iris, the deviations mean little.
 const LEAST_BLOCKS: usize = 150;
 
@@ -19,7 +22,7 @@ const LEAST_BLOCKS: usize = 150;
 pub(super) fn band_changes(centre: &View, side: &View) -> Option<[f64; 3]> {
     let scale = centre.iris.scale_for(RADIUS_CELLS);
     let regions = [centre, side].map(|view| Plane::around(&view.frame, &view.iris.outline, scale));
-    let shift = side.iris.outline.centre - centre.iris.outline.centre;
+    let shift = side.pupil.outline.centre - centre.pupil.outline.centre;
     let cells = (regions[0].position_of(0, 0) + shift - regions[1].position_of(0, 0)) * (1.0 / scale as f32);
     let (across, down) = (cells.x.round() as isize, cells.y.round() as isize);
     let is_usable = |view: &View, at: Point| {
@@ -49,9 +52,12 @@ pub(super) fn band_changes(centre: &View, side: &View) -> Option<[f64; 3]> {
         return None;
     }
     let [centre, side] = blocks.map(|blocks| {
-        let band = |band: usize| mean_and_deviation(blocks.iter().map(move |block| f64::from(block[band])));
-        let grey = band(0).0;
-        [1, 2, 3].map(|index| 100.0 * band(index).1 / grey)
+        let band = |band: usize| blocks.iter().map(move |block| f64::from(block[band]));
+        let grey = band(0).sum::<f64>() / blocks.len() as f64;
+        [1, 2, 3].map(|index| {
+            let limit = MOST_MEDIANS * median(band(index).step_by(3).map(f64::abs)).max(1.0);
+            100.0 * mean_and_deviation(band(index).map(|detail| detail.clamp(-limit, limit))).1 / grey
+        })
     });
     Some([0, 1, 2].map(|band| side[band] - centre[band]))
 }

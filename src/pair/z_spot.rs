@@ -15,7 +15,13 @@ pub(super) fn find(on: &Frame, off: &Frame) -> Option<Point> {
     let everything = Ellipse::round(Point::default(), (on.width() + on.height()) as f32);
     let [on, off] =
         [on, off].map(|frame| Plane::around(frame, &everything, (frame.width() / BLOCKS).clamp(1, frame.height())));
-    let gain: Vec<f32> = on.greys.iter().zip(&off.greys).map(|(on, off)| on - off).collect();
+    // The eye trembles and the exposure drifts between the frames, so each cell must outshine all those around it.
+    let exposure = on.greys.iter().sum::<f32>() / off.greys.iter().sum::<f32>().max(1.0);
+    let around = |at: usize| {
+        [at.saturating_sub(off.width), at, at + off.width].into_iter().flat_map(|at| at.saturating_sub(1)..=at + 1)
+    };
+    let before = |at: usize| around(at).filter_map(|at| off.greys.get(at).copied()).fold(0.0, f32::max);
+    let gain: Vec<f32> = on.greys.iter().enumerate().map(|(at, grey)| grey - exposure * before(at)).collect();
     let peak = (0..gain.len()).max_by(|&a, &b| gain[a].total_cmp(&gain[b]))?;
     if gain[peak] < LEAST_GREYS.max(LEAST_RATIO * quantile(&mut gain.clone(), 0.98)) {
         return None;

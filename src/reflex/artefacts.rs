@@ -1,6 +1,7 @@
 //! Artefact removal (Czajka, section V.A.2).
 
 use super::Sample;
+use crate::numeric::median;
 
 /// The default median's half-width. The paper's half second is longer than the latency that it should preserve.
 const MEDIAN_REACH_S: f64 = 0.1;
@@ -15,9 +16,26 @@ const HAIR_S: f64 = 1e-6;
 pub(super) fn clean(samples: &[Sample]) -> Vec<Sample> {
     let (first_s, last_s) = (samples.first().map_or(0.0, |at| at.0), samples.last().map_or(0.0, |at| at.0));
     // Near the ends the median narrows, since a lopsided one would lag behind a moving pupil.
-    let smooth = running_median(samples, |t_s| MEDIAN_REACH_S.min(t_s - first_s).min(last_s - t_s));
+    let smooth = running_median(&bridged(samples), |t_s| MEDIAN_REACH_S.min(t_s - first_s).min(last_s - t_s));
     // Dips go first, or the sound samples between a blink and a constriction would look like a spike.
-    without_blips(&without_blips(&smooth, f64::max, f64::min), f64::min, f64::max)
+    let mut cleaned = without_blips(&bridged(&without_blips(&smooth, f64::max, f64::min)), f64::min, f64::max);
+    cleaned.retain(|kept| samples.binary_search_by(|at| at.0.total_cmp(&kept.0)).is_ok());
+    cleaned
+}
+
+/// Draws a line across each short gap, so that the filters are not lopsided beside it. The line is no measurement,
+/// and is taken out again.
+fn bridged(samples: &[Sample]) -> Vec<Sample> {
+    let interval_s = median(samples.windows(2).map(|pair| pair[1].0 - pair[0].0)).max(0.01);
+    let across = |pair: &[Sample]| {
+        let ((from_s, from), (gap_s, change)) = (pair[0], (pair[1].0 - pair[0].0, pair[1].1 - pair[0].1));
+        let steps = if gap_s < 4.0 * BLINK_REACH_S { (gap_s / interval_s).round().max(1.0) } else { 1.0 };
+        // The offset keeps a drawn sample from taking the time of a dropped one.
+        (0..steps as u32)
+            .map(move |step| f64::from(step) / (steps + HAIR_S))
+            .map(move |share| (from_s + share * gap_s, from + share * change))
+    };
+    samples.windows(2).flat_map(across).chain(samples.last().copied()).collect()
 }
 
 /// Drops the samples that a morphological closing (`first` is the maximum) or opening moves far.
@@ -67,7 +85,7 @@ pub(super) fn thinned(samples: &[Sample], interval_s: f64) -> Vec<Sample> {
     let slot = |at: &Sample| ((at.0 + HAIR_S) / interval_s).floor();
     let middle = |group: &[Sample]| match group {
         [only] => *only,
-        _ => (group[group.len() / 2].0, crate::numeric::median(group.iter().map(|at| at.1))),
+        _ => (group[group.len() / 2].0, median(group.iter().map(|at| at.1))),
     };
     samples.chunk_by(|a, b| slot(a) == slot(b)).map(middle).collect()
 }

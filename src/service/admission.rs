@@ -38,6 +38,8 @@ pub enum CallKind {
 
 pub(super) struct Admission {
     slots: Arc<Semaphore>,
+    /// Each busy request holds a clone.
+    busy: Arc<()>,
     /// One permit a KiB.
     memory: Arc<Semaphore>,
 }
@@ -46,6 +48,7 @@ impl Admission {
     pub(super) fn new(config: &Config) -> Self {
         Self {
             slots: Arc::new(Semaphore::new(config.max_requests.get().min(Semaphore::MAX_PERMITS))),
+            busy: Arc::default(),
             memory: Arc::new(Semaphore::new(config.memory_budget_mb.get() as usize * KIB)),
         }
     }
@@ -62,6 +65,7 @@ pub struct Call {
     /// When it was admitted.
     pub started: Instant,
     _slot: OwnedSemaphorePermit,
+    busy: Mutex<Option<Arc<()>>>,
     memory: Mutex<OwnedSemaphorePermit>,
     /// Bytes of the body that were read and have not been passed on.
     buffered: AtomicUsize,
@@ -78,7 +82,7 @@ impl Service {
         if !self.is_database_up.load(Relaxed) && kind != Some(CallKind::Inspect) {
             fail!(Unavailable, "the database is unavailable, so nothing could be audited; retry shortly");
         }
-        if kind.is_some() && self.pool.backlog() >= self.config.max_queue.get().saturating_mul(self.config.workers()) {
+        if kind.is_some() && self.busy_requests() >= self.config.max_queue.get().saturating_mul(self.config.workers()) {
             return Err(shed("queue"));
         }
         let slot = self.admission.slots.clone().try_acquire_owned().map_err(|_| shed("requests"))?;
@@ -94,6 +98,7 @@ impl Service {
             caller,
             started: Instant::now(),
             _slot: slot,
+            busy: Mutex::new(None),
             memory: Mutex::new(memory),
             buffered: AtomicUsize::new(0),
             kept: AtomicUsize::new(0),
@@ -116,12 +121,17 @@ impl Service {
             self.admit(kind, caller, request.extensions().get::<RequestId>().map(|id| id.0.clone()).unwrap_or_default())
         });
         match admitted {
-            Ok(call) => Ok((body::meter(request, &call, fault)?, call)),
+            Ok(call) => Ok((body::meter(request, &call, kind, fault)?, call)),
             Err(error) => {
                 body::refuse(request);
                 Err(error)
             }
         }
+    }
+
+    /// How many requests are limited by the service's speed, and not by their clients'.
+    pub(super) fn busy_requests(&self) -> usize {
+        Arc::strong_count(&self.admission.busy) - 1
     }
 
     /// How many requests are in progress, and how many bytes of the budget they hold.
@@ -137,6 +147,12 @@ fn shed(cause: &'static str) -> Error {
 }
 
 impl Call {
+    /// Says whether this request is one of the busy ones, of which only so many are queued.
+    pub(super) fn set_busy(&self, is_busy: bool) {
+        *self.busy.lock().unwrap_or_else(PoisonError::into_inner) =
+            is_busy.then(|| self.service.admission.busy.clone());
+    }
+
     /// Counts `bytes` that were read from the socket against the budget.
     pub(super) fn buffer(&self, bytes: usize) -> Result<()> {
         self.buffered.fetch_add(bytes, Relaxed);

@@ -12,28 +12,40 @@ use http_body::{Body as _, Frame};
 use http_body_util::BodyExt;
 use tokio::time::{Sleep, sleep, timeout};
 
-use super::Call;
 use super::config::seconds;
+use super::{Call, CallKind};
 use crate::{Code, Error, Result};
 
 /// Room above the limit on a capture's bytes for fields and framing: this much, and this much a frame.
 const OVERHEAD_BYTES: (usize, usize) = (1 << 20, 512);
+/// A request is busy once it has sent this much with no pause this long, and until its next such pause. A camera that
+/// streams as it films pauses between frames, and so leaves room for others.
+const BUSY_BYTES: usize = 512 << 10;
+const PAUSE: Duration = Duration::from_millis(25);
 /// A client that reads while it writes has seen an early answer and left by now. Only then is the rest of a refused
 /// upload read, since reading it costs half as much as serving it.
 const LINGER_PAUSE: Duration = Duration::from_millis(200);
 const LINGER_LIMIT: Duration = Duration::from_secs(10);
 
 /// Puts the body of an admitted request under the call's limits. A broken limit surfaces as `fault`'s error.
-pub(super) fn meter(request: Request, call: &Arc<Call>, fault: fn(Error) -> axum::BoxError) -> Result<Request> {
+pub(super) fn meter(
+    request: Request,
+    call: &Arc<Call>,
+    kind: Option<CallKind>,
+    fault: fn(Error) -> axum::BoxError,
+) -> Result<Request> {
     let (parts, body) = request.into_parts();
     let body = Metered {
         body: Lingering { body, is_http1: parts.version < Version::HTTP_2 },
         call: call.clone(),
         read: 0,
+        burst: 0,
         stall: None,
         fault,
     };
-    body.check_length(body.body.body.size_hint().lower() as usize)?;
+    let length = body.body.body.size_hint().exact().map(|length| length as usize);
+    body.check_length(length.unwrap_or(0))?;
+    call.set_busy(length.map_or(kind == Some(CallKind::Sequence), |length| length >= BUSY_BYTES));
     let mut request = Request::from_parts(parts, Body::new(body));
     request.extensions_mut().insert(call.clone());
     Ok(request)
@@ -67,8 +79,11 @@ struct Metered {
     body: Lingering,
     call: Arc<Call>,
     read: usize,
+    /// Bytes since the last pause.
+    burst: usize,
     /// Runs while the service is waiting for the client, and not while the client is waiting for the service.
-    stall: Option<Pin<Box<Sleep>>>,
+    /// It rings first at a pause, and then at a stall.
+    stall: Option<(Pin<Box<Sleep>>, bool)>,
     fault: fn(Error) -> axum::BoxError,
 }
 
@@ -82,7 +97,14 @@ impl Metered {
     fn poll_checked(&mut self, context: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>>>> {
         let Poll::Ready(frame) = Pin::new(&mut self.body.body).poll_frame(context) else {
             let limit = seconds(self.call.service.config.stall_timeout_s);
-            ready!(self.stall.get_or_insert_with(|| Box::pin(sleep(limit))).as_mut().poll(context));
+            let (timer, has_paused) = self.stall.get_or_insert_with(|| (Box::pin(sleep(PAUSE)), false));
+            ready!(timer.as_mut().poll(context));
+            if !std::mem::replace(has_paused, true) {
+                self.burst = 0;
+                self.call.set_busy(false);
+                timer.set(sleep(limit - PAUSE));
+                ready!(timer.as_mut().poll(context));
+            }
             self.body.is_http1 = false;
             let problem = format!("the upload sent nothing for {} s (--stall-timeout-s)", limit.as_secs());
             return Poll::Ready(Some(Err(Error::new(Code::Timeout, problem))));
@@ -93,7 +115,10 @@ impl Metered {
             let frame =
                 frame.map_err(|cause| Error::new(Code::MalformedRequest, format!("the upload broke off: {cause}")))?;
             let bytes = frame.data_ref().map_or(0, Bytes::len);
-            self.read += bytes;
+            (self.read, self.burst) = (self.read + bytes, self.burst + bytes);
+            if self.burst >= BUSY_BYTES {
+                self.call.set_busy(true);
+            }
             self.check_length(self.read)?;
             self.call.buffer(bytes).map(|()| frame)
         }))

@@ -112,10 +112,10 @@ pub struct Config {
     #[arg(long, env = "IRISLIVE_WORKERS", help_heading = "Capacity")]
     pub workers: Option<NonZero<usize>>,
     /// Most requests in progress, slow uploads included
-    #[arg(long, env = "IRISLIVE_MAX_REQUESTS", default_value = "128", help_heading = "Capacity")]
+    #[arg(long, env = "IRISLIVE_MAX_REQUESTS", default_value = "192", help_heading = "Capacity")]
     pub max_requests: NonZero<usize>,
-    /// Jobs waiting for each worker, from which new requests are shed
-    #[arg(long, env = "IRISLIVE_MAX_QUEUE", default_value = "32", help_heading = "Capacity")]
+    /// Most requests, for each worker, that are uploading at full speed or being measured
+    #[arg(long, env = "IRISLIVE_MAX_QUEUE", default_value = "16", help_heading = "Capacity")]
     pub max_queue: NonZero<usize>,
     /// MiB that all requests together may hold
     #[arg(long, env = "IRISLIVE_MEMORY_BUDGET_MB", default_value = "768", help_heading = "Capacity")]

@@ -19,8 +19,6 @@ use crate::verify::{Feed, Prepared, Sequence};
 /// A request has frames of about this many bytes in flight, and within these counts. Its upload waits for the rest.
 const WINDOW_BYTES: usize = 5 << 20;
 const WINDOW_FRAMES: std::ops::RangeInclusive<usize> = 3..=8;
-/// A clip that is waiting to be unpacked counts as this many queued jobs.
-const CLIP_JOBS: usize = 8;
 
 type Job = Pin<Box<dyn Future<Output = Result<()>> + Send + Sync>>;
 
@@ -117,9 +115,8 @@ impl Call {
         T: Send + 'static,
         Items: Iterator<Item = Result<T>>,
     {
-        let waiting = self.service.pool.wait(CLIP_JOBS);
+        self.set_busy(true);
         let turn = self.service.clip_readers.clone().acquire_owned().await.map_err(|_| failed())?;
-        drop(waiting);
         let (limits, (sender, receiver)) = (self.service.config.limits, mpsc::channel(1));
         tokio::task::spawn_blocking(move || {
             let _turn = turn;

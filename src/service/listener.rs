@@ -54,6 +54,12 @@ struct Host {
     closing: CancellationToken,
 }
 
+/// The algorithms for TLS.
+#[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds with only a C compiler")]
+pub(crate) fn cryptography() -> Arc<rustls::crypto::CryptoProvider> {
+    Arc::new(rustls::crypto::ring::default_provider())
+}
+
 impl Listener {
     /// Binds the configured address, and loads any certificate.
     pub fn bind(config: &Config) -> Result<Self> {
@@ -70,7 +76,8 @@ impl Listener {
                 .and_then(Iterator::collect)
                 .map_err(|cause| Error::invalid("--tls-cert", cause))?;
             let key = PrivateKeyDer::from_pem_file(key).map_err(|cause| Error::invalid("--tls-key", cause))?;
-            let tls = rustls::ServerConfig::builder().with_no_client_auth().with_single_cert(chain, key);
+            let tls = rustls::ServerConfig::builder_with_provider(cryptography()).with_safe_default_protocol_versions();
+            let tls = tls.and_then(|tls| tls.with_no_client_auth().with_single_cert(chain, key));
             let mut tls = tls.map_err(|cause| Error::invalid("--tls-cert", cause))?;
             tls.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
             Ok::<_, Error>(TlsAcceptor::from(Arc::new(tls)))

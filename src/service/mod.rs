@@ -30,6 +30,8 @@ pub use config::{Config, Secret};
 pub use fields::Fields;
 pub use keys::Caller;
 pub use listener::Listener;
+#[cfg(feature = "cli")]
+pub(crate) use listener::cryptography;
 pub use pool::Pool;
 pub use telemetry::Telemetry;
 pub(crate) use telemetry::{RequestId, observe, render_metrics};

@@ -1,7 +1,6 @@
 //! The threads that do all the work on pixels, apart from the threads that move bytes.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use tokio::runtime::{Builder, Runtime};
@@ -14,16 +13,8 @@ use crate::{Code, Error, Result};
 pub struct Pool {
     /// Only its blocking pool is used, which queues jobs and turns a panic into an error.
     runtime: Option<Runtime>,
-    backlog: Arc<AtomicUsize>,
-}
-
-/// One unit of backlog, until it is dropped.
-pub(super) struct Waiting(Arc<AtomicUsize>, usize);
-
-impl Drop for Waiting {
-    fn drop(&mut self) {
-        self.0.fetch_sub(self.1, Ordering::Relaxed);
-    }
+    /// Each waiting job holds a clone, so that the count of clones is the backlog.
+    waiting: Arc<()>,
 }
 
 impl Pool {
@@ -34,7 +25,7 @@ impl Pool {
             .thread_name("worker")
             .thread_keep_alive(Duration::from_secs(86_400))
             .build()?;
-        Ok(Self { runtime: Some(runtime), backlog: Arc::default() })
+        Ok(Self { runtime: Some(runtime), waiting: Arc::default() })
     }
 
     /// Queues `job` now. If the returned future is dropped before a worker takes the job, it never runs.
@@ -43,7 +34,7 @@ impl Pool {
         T: Send + 'static,
         Job: FnOnce() -> Result<T> + Send + 'static,
     {
-        let (waiting, queued) = (self.wait(1), Instant::now());
+        let (waiting, queued) = (self.waiting.clone(), Instant::now());
         let task = self.runtime.as_ref().map(|runtime| {
             AbortOnDropHandle::new(runtime.spawn_blocking(move || {
                 drop(waiting);
@@ -54,15 +45,9 @@ impl Pool {
         async move { task.ok_or_else(failed)?.await.map_err(|_| failed())? }
     }
 
-    /// Counts work that has not been queued yet as this many `jobs` of backlog.
-    pub(super) fn wait(&self, jobs: usize) -> Waiting {
-        self.backlog.fetch_add(jobs, Ordering::Relaxed);
-        Waiting(self.backlog.clone(), jobs)
-    }
-
     /// How many jobs are waiting for a worker.
     pub fn backlog(&self) -> usize {
-        self.backlog.load(Ordering::Relaxed)
+        Arc::strong_count(&self.waiting) - 1
     }
 }
 

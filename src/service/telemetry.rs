@@ -93,6 +93,7 @@ pub(crate) fn render_metrics(service: &Service) -> String {
     let (requests, bytes) = service.load();
     metrics::gauge!("irislive_requests_in_flight").set(requests as f64);
     metrics::gauge!("irislive_memory_reserved_bytes").set(bytes as f64);
+    metrics::gauge!("irislive_requests_busy").set(service.busy_requests() as f64);
     metrics::gauge!("irislive_queue_depth").set(service.pool.backlog() as f64);
     metrics::gauge!("irislive_workers").set(service.config.workers() as f64);
     metrics::gauge!("irislive_ready").set(f64::from(service.is_ready()));

@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use super::Label;
 use crate::Result;
 use crate::error::fail;
+use crate::rates::Scores;
 use crate::svm::{Example, Settings, Svm, spread};
 
 const MOST_FOLDS: usize = 5;
@@ -69,16 +70,15 @@ impl Folded {
         (0..count).into_par_iter().map(|fold| self.train(settings, Some(fold))).collect()
     }
 
-    /// The one of `candidates` with the least ramp loss out of fold. That loss counts errors, and also ranks
-    /// machines that make none by their margins.
-    pub(super) fn choose(&self, candidates: &[Settings], count: usize) -> Result<Settings> {
+    /// The one of `candidates` with the least `loss` out of fold.
+    pub(super) fn choose(&self, candidates: &[Settings], count: usize, loss: fn(&Scores) -> f64) -> Result<Settings> {
         let few = Self(spread(&self.0, SELECTION_EXAMPLES));
         let loss = |settings: Settings| -> Result<f64> {
             let machines = few.machines(settings, count)?;
-            let margin = |(example, fold): &(Example, usize)| {
-                machines[*fold].decide(&example.features) * if example.is_live { 1.0 } else { -1.0 }
+            let scored = |(example, fold): &(Example, usize)| {
+                ((!example.is_live).then_some("attack"), None, machines[*fold].decide(&example.features))
             };
-            Ok(few.0.iter().map(|example| (1.0 - margin(example)).clamp(0.0, 2.0)).sum())
+            Ok(loss(&Scores::gather(few.0.iter().map(scored))))
         };
         let losses: Vec<Result<f64>> = candidates.par_iter().map(|&settings| loss(settings)).collect();
         let usable =
@@ -88,4 +88,17 @@ impl Folded {
             None => losses[0].clone().map(|_| candidates[0]),
         }
     }
+}
+
+/// The mean ramp loss, which counts errors and also ranks machines that make none by their margins.
+pub(super) fn ramp_loss(scores: &Scores) -> f64 {
+    let attacks = scores.pooled_attacks();
+    let margins = scores.live.iter().map(|trial| trial.0).chain(attacks.iter().map(|trial| -trial.0));
+    margins.map(|margin| (1.0 - margin).clamp(0.0, 2.0)).sum::<f64>() / (scores.live.len() + attacks.len()) as f64
+}
+
+/// The ramp loss, plus the NPCER where nearly every attack is rejected. A hard-margin machine scores highest just
+/// inside its boundary, where the best attacks are: it classifies well, and leaves no room to raise the threshold.
+pub(super) fn strict_loss(scores: &Scores) -> f64 {
+    ramp_loss(scores) + scores.threshold_for_apcer(0.002).map_or(1.0, |threshold| scores.live.share_below(threshold))
 }

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::PairSample;
-use super::folds::Folds;
+use super::folds::{Folds, ramp_loss};
 use super::train_pair::{Case, KERNELS, cases, fused, fusion_examples};
 use crate::Result;
 use crate::model::{Bands, Classifier, PairModel, Rig};
@@ -74,7 +74,7 @@ fn halving(samples: &[PairSample], seed: u64) -> Result<LeeSonResults> {
         }
     };
     let candidates = KERNELS.map(|kernel| Settings { kernel, cost: 1.0 });
-    let chosen = fusion_examples(&training, Bands::All)?.choose(&candidates, folds.count)?;
+    let chosen = fusion_examples(&training, Bands::All)?.choose(&candidates, folds.count, ramp_loss)?;
     let (all_bands, hh_only) = (model(Bands::All, chosen)?, model(Bands::Hh, chosen)?);
 
     // On its own, F1 is scored by its nearness to the live mean: fakes lie on both sides of it.
@@ -119,7 +119,7 @@ fn halving(samples: &[PairSample], seed: u64) -> Result<LeeSonResults> {
     for settings in candidates {
         rules.push((format!("SVM, {}", settings.kernel), eer(testing.iter(), &fusion(model(Bands::All, settings)?))));
     }
-    let for_scaled = fusion_examples(&scaled_training, Bands::All)?.choose(&candidates, folds.count)?;
+    let for_scaled = fusion_examples(&scaled_training, Bands::All)?.choose(&candidates, folds.count, ramp_loss)?;
     let default = PairModel { rig, bands: Bands::All, classifier: fused(&scaled_training, Bands::All, for_scaled)? };
     rules.push(("SVM, features scaled for the lamp's angle".to_owned(), eer(scaled_testing.iter(), &fusion(default))));
     let band = |case: &Case| ((case.features.distance_mm / BAND_MM).floor() * BAND_MM) as u32;

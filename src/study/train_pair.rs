@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::folds::{Folded, Folds};
+use super::folds::{Folded, Folds, strict_loss};
 use super::{PairSample, Trained, Training, Unusable};
 use crate::Result;
 use crate::error::fail;
@@ -32,8 +32,11 @@ pub(super) const KERNELS: [Kernel; 8] = [
     Kernel::Dot,
     Kernel::Tanh { a: 0.5, b: 0.5 },
 ];
-/// The paper does not name the inner machine's kernel.
-const INNER: Settings = Settings { kernel: Kernel::Rbf { r: 0.3 }, cost: 3.0 };
+/// ANOVA's values run to 16 where RBF's run to 1, so it needs the lower costs to be as smooth.
+const COSTS: [f64; 3] = [1.0, 0.1, 0.005];
+/// The paper does not name the inner machine's kernel. A linear one keeps F2 a measure of how much shadow there is,
+/// where a local one levels off and leaves the outer machine nothing to rank by.
+const INNER: Settings = Settings { kernel: Kernel::Dot, cost: 1.0 };
 
 /// A pair with its features, and its fold.
 #[derive(Clone, Copy)]
@@ -66,10 +69,11 @@ impl Training {
                 UnusableData,
                 "cross-validation needs at least 3 live subjects and 3 attack subjects, or no attacks at all"
             ),
-            _ => Some(
-                fusion_examples(&cases, self.bands)?
-                    .choose(&KERNELS.map(|kernel| Settings { kernel, cost: 1.0 }), folds.count)?,
-            ),
+            _ => Some(fusion_examples(&cases, self.bands)?.choose(
+                COSTS.map(|cost| KERNELS.map(|kernel| Settings { kernel, cost })).as_flattened(),
+                folds.count,
+                strict_loss,
+            )?),
         };
         let train = |held_out: Option<usize>| -> Result<PairModel> {
             let kept: Vec<Case> = cases.iter().filter(|case| Some(case.fold) != held_out).copied().collect();
@@ -83,8 +87,9 @@ impl Training {
         let blind = (0..folds.count).map(|fold| train(Some(fold))).collect::<Result<Vec<_>>>()?;
         let score =
             |case: &Case| case.sample.objection.map_or_else(|| blind[case.fold].score(&case.features).0, |_| RULED_OUT);
-        let classifier = settings
-            .map_or("an envelope of live captures".to_owned(), |settings| format!("{} kernel", settings.kernel));
+        let classifier = settings.map_or("an envelope of live captures".to_owned(), |settings| {
+            format!("{} kernel with C = {}", settings.kernel, settings.cost)
+        });
         Ok(Content {
             name: self.name.clone(),
             provenance: self.provenance(

@@ -5,7 +5,7 @@ use rand_pcg::Pcg64Mcg;
 use rayon::prelude::*;
 
 use super::derive::{Deriver, MISTIMED_BY_S, mistimed};
-use super::folds::{Folded, Folds};
+use super::folds::{Folded, Folds, ramp_loss};
 use super::{Label, TraceSample, Trained, Training, Unusable};
 use crate::model::{Content, Look, Method, Model, ReflexModel, TrainedOn};
 use crate::rates::{RULED_OUT, Scores};
@@ -98,7 +98,7 @@ impl Training {
         };
         let full = examples(&|case| Some(&case.response));
         let candidates: Vec<_> = candidates.iter().map(|&(kernel, cost)| Settings { kernel, cost }).collect();
-        let settings = full.choose(&candidates, folds.count)?;
+        let settings = full.choose(&candidates, folds.count, ramp_loss)?;
         let assemble = |svm: Svm, held_out: Option<usize>| {
             let live = cases.iter().filter(|case| case.label.is_live() && Some(folds.of(&case.label)) != held_out);
             let least = live

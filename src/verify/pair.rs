@@ -9,7 +9,8 @@ use crate::{Reason, Result};
 
 /// The weight `k` of equation 1. Features are standardised, so it only keeps F1 readable.
 const F1_WEIGHT: f64 = 1e-3;
-/// A triangulated distance further than this factor from what the iris's size says is of some other spot.
+/// Irises differ in size by about a tenth. Where the distance and the size disagree by more than this factor, one of
+/// them is wrong: the spot is not the beam's, or the ring is the opening of a patterned lens and not the limbus.
 const MOST_DISAGREEMENT: f64 = 1.3;
 /// An envelope's score is this many deviations less the furthest feature's, so that 0 is a natural boundary.
 const ENVELOPE_DEVIATIONS: f64 = 3.0;
@@ -29,13 +30,14 @@ impl Rig {
     /// The distance: the caller's, or else from the Z-IR spot, or else from the iris's size.
     pub fn distance_mm(&self, pair: &PairNumbers) -> Option<f64> {
         let by_size = self.iris_mm_px / pair.iris_radius_px;
-        match (pair.distance_mm, self.z_ir.zip(pair.z_spot)) {
-            (Some(given), _) => Some(given),
-            (None, Some((beam, spot))) => spot
-                .map(|spot| 1.0 / (beam.offset + beam.per_x * f64::from(spot.x) + beam.per_y * f64::from(spot.y)))
-                .filter(|distance| (by_size / MOST_DISAGREEMENT..=by_size * MOST_DISAGREEMENT).contains(distance)),
-            (None, None) => Some(by_size),
-        }
+        let distance_mm = match (pair.distance_mm, self.z_ir.zip(pair.z_spot)) {
+            (Some(given), _) => given,
+            (None, Some((beam, spot))) => {
+                spot.map(|spot| 1.0 / (beam.offset + beam.per_x * f64::from(spot.x) + beam.per_y * f64::from(spot.y)))?
+            }
+            (None, None) => by_size,
+        };
+        (by_size / MOST_DISAGREEMENT..=by_size * MOST_DISAGREEMENT).contains(&distance_mm).then_some(distance_mm)
     }
 
     /// The features of `pair` on this rig.

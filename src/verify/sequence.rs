@@ -10,6 +10,8 @@ use crate::{Error, Reason, Result};
 
 /// A pupil below this share of the iris, about 2.6 mm, has little room left to constrict.
 const SMALL_DILATION: f64 = 0.22;
+/// Below this focus value even the pupil's edge is washed out, and a missing reflex says nothing.
+const LEAST_FOCUS: f32 = 1.2;
 /// At least this share of a constriction relative to the iris must show in the pupil's own pixels. Otherwise it is
 /// the iris that grew, whether in truth or by a slip of its outline.
 const LEAST_OWN_CONSTRICTION: f64 = 0.35;
@@ -114,6 +116,12 @@ impl Judge {
         let cause = match &response {
             _ if stretch.objection.is_some() => stretch.objection,
             _ if is_unseen => Some(stretch.cause_of_gaps),
+            Some(_)
+                if verdict.verdict != Outcome::Live
+                    && median(stretch.frames.iter().map(|frame| frame.focus)) < LEAST_FOCUS =>
+            {
+                Some(Reason::Blurred)
+            }
             Some(response) if is_weak && response.resting_size < SMALL_DILATION => Some(Reason::PupilTooSmall),
             Some(response) if verdict.verdict == Outcome::Live => {
                 let width = |from_s: f64, to_s: f64| {

@@ -1,0 +1,52 @@
+//! The project's side of every speed figure: `cargo bench`, or `cargo bench -- library` for one part of it.
+//!
+//! Real inputs are added where `IRISLIVE_DATA`, or `../shared/data`, exists. `docs/performance.md` has the results.
+
+mod library;
+mod service;
+
+use std::path::PathBuf;
+use std::time::Instant;
+
+use irislive::capture::Frame;
+use irislive::simulate::{Behaviour, Recording};
+use rayon::prelude::*;
+
+/// As in the binary, so that the handlers that only drain an upload are measured on equal terms.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() {
+    let asked: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    let parts: [(&str, fn()); 3] =
+        [("library", library::run), ("training", library::training), ("service", service::run)];
+    match asked.first().map(String::as_str) {
+        Some(service::DRAIN) => service::drain(),
+        only => parts.into_iter().filter(|(name, _)| only.is_none_or(|only| only == *name)).for_each(|(_, run)| run()),
+    }
+}
+
+fn data() -> Option<PathBuf> {
+    Some(std::env::var_os("IRISLIVE_DATA").map_or("../shared/data".into(), PathBuf::from)).filter(|path| path.is_dir())
+}
+
+/// Three seconds of a simulated live eye, with the light at 0.5 s.
+fn simulated_frames() -> Vec<Frame> {
+    let recording = Recording::new(Behaviour::Live, 11);
+    (0..90).into_par_iter().map(|index| recording.frame(index)).collect()
+}
+
+fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
+
+/// The median time of `work` over several runs, in microseconds.
+fn micros<T>(mut work: impl FnMut() -> T) -> f64 {
+    let time = |_| {
+        let started = Instant::now();
+        std::hint::black_box(work());
+        started.elapsed().as_secs_f64() * 1e6
+    };
+    median((0..9).map(time).collect())
+}

@@ -1,0 +1,100 @@
+//! Challenges, from their schedules to their single use.
+
+use std::time::Duration;
+
+use irislive::Reason;
+use irislive::capture::{Flash, Timing};
+use irislive::reflex::{CHALLENGE_S, draw_flashes};
+use irislive::simulate::{Behaviour, Recording};
+use irislive::verify::{Judge, Outcome, Stimulus};
+use rayon::prelude::*;
+use serde_json::{Value, json};
+
+use crate::common::server::Server;
+use crate::common::{rng, sequence};
+
+fn answering(flashes: &[Flash], seed: u64) -> Recording {
+    let mut recording = Recording::new(Behaviour::Live, seed);
+    (recording.flashes, recording.duration_s) = (flashes.to_vec(), CHALLENGE_S);
+    recording
+}
+
+fn answer_to(challenge: &Value) -> Value {
+    let trace =
+        answering(&serde_json::from_value::<Vec<Flash>>(challenge["flashes"].clone()).unwrap(), 1).trace().unwrap();
+    json!({"t_s": trace.t_s(), "size": trace.size(), "challenge": challenge["id"]})
+}
+
+#[test]
+fn a_schedule_fits_in_six_seconds_and_never_flashes_twice_within_one() {
+    for flashes in (0..1000).map(|seed| draw_flashes(&mut rng(seed))) {
+        assert!(flashes[0].on_s > 0.0 && flashes[2].off_s < Some(CHALLENGE_S));
+        assert!(flashes.windows(2).all(|pair| pair[1].on_s - pair[0].on_s > 0.999));
+    }
+}
+
+#[test]
+fn an_answer_must_have_every_flash_and_no_other() {
+    let flashes = [0.4, 1.6, 5.0].map(|on_s| Flash::new(on_s, Some(on_s + 0.25)).unwrap());
+    let reasons = |shown: &[Flash]| {
+        Judge::default()
+            .trace(&answering(shown, 1).trace().unwrap(), &Stimulus::Challenge(flashes.into()))
+            .unwrap()
+            .reasons
+    };
+    assert_eq!(reasons(&flashes), []);
+    assert_eq!(reasons(&flashes[..2]), [Reason::FlashUnanswered]);
+    assert_eq!(reasons(&[flashes[0], flashes[1], Flash::at(3.4), flashes[2]]), [Reason::UnaskedReaction]);
+}
+
+#[test]
+fn filmed_answers_pass_their_own_challenge_and_no_other() {
+    let flashes = draw_flashes(&mut rng(1));
+    let recording = answering(&flashes, 1);
+    let filmed =
+        sequence(&(0..recording.frame_count()).into_par_iter().map(|index| recording.frame(index)).collect::<Vec<_>>());
+    let verdict = |flashes| {
+        Judge::default().sequence(&filmed, &Timing::Rate(30.0), &Stimulus::Challenge(flashes)).unwrap().verdict
+    };
+    assert_eq!([verdict(flashes), verdict(draw_flashes(&mut rng(2)))], [Outcome::Live, Outcome::Attack]);
+}
+
+#[test]
+fn a_challenge_is_used_once_across_replicas_and_only_after_it_could_have_run() {
+    let folder = tempfile::tempdir().unwrap();
+    let flags = format!(
+        "--database sqlite://{}/shared.db --api-key one,two --max-open-challenges 2 --workers 1 --max-requests 8",
+        folder.path().display()
+    );
+    let (first, second) = (Server::start(&flags), Server::start(&format!("{flags} --challenge-ttl-s 7")));
+    let [kept, expiring] =
+        [&first, &second].map(|server| answer_to(&server.with_key("one").post("/v1/challenges", "").json));
+    let send = |server: &Server, key: &str, body: &Value| server.with_key(key).post("/v1/verify/trace", body);
+    assert_eq!(first.with_key("one").post("/v1/challenges", "").problem(), (429, "too_many_challenges"));
+    assert_eq!(send(&first, "one", &kept).problem(), (422, "challenge_too_early"));
+    std::thread::sleep(Duration::from_millis(7100));
+    assert_eq!(
+        [send(&first, "one", &expiring).problem(), send(&first, "two", &kept).problem()],
+        [(422, "invalid_challenge"); 2]
+    );
+
+    let uploads: Vec<_> = (0..24).map(|_| first.with_key("one").begin_upload(100)).collect();
+    crate::common::server::eventually(|| first.with_key("one").get("/v1/models").status == 503);
+    assert_eq!(send(&first, "one", &kept).problem(), (503, "overloaded"));
+    drop(uploads);
+    crate::common::server::eventually(|| first.with_key("one").get("/v1/models").status == 200);
+
+    let replies: Vec<_> = std::thread::scope(|threads| {
+        [&first, &second]
+            .repeat(3)
+            .into_iter()
+            .map(|server| threads.spawn(|| send(server, "one", &kept)))
+            .collect::<Vec<_>>()
+            .into_iter()
+            .map(|thread| thread.join().unwrap())
+            .collect()
+    });
+    let verdicts: Vec<_> = replies.iter().filter(|reply| reply.status == 200).map(|reply| reply.verdict()).collect();
+    assert_eq!(verdicts, ["live"]);
+    assert_eq!(send(&Server::start(&flags), "one", &kept).problem(), (422, "invalid_challenge"));
+}

@@ -1,0 +1,82 @@
+//! What must hold of each parser for any bytes at all. The fuzz targets and the property tests both call these.
+
+use std::io::Write;
+use std::path::Path;
+
+use irislive::capture::{Clip, Flash, Limits, Picture, Timing, TraceFile, memory_file};
+use irislive::http::multipart::{Event, Splitter};
+use irislive::model::Model;
+use irislive::rates::{Summary, read_scores};
+use irislive::study::Manifest;
+use irislive::verify::{Judge, Sequence, Stimulus, inspect};
+
+fn limits() -> Limits {
+    Limits { max_side: 256, max_frames: 16, max_frame_bytes: 1 << 20, max_bytes: 1 << 22, ..Limits::default() }
+}
+
+pub fn picture(bytes: &[u8]) {
+    if let Ok(picture) = Picture::open(bytes.to_vec(), None, &limits())
+        && let Ok(frame) = picture.decode()
+    {
+        assert_eq!(picture.size(), (frame.width(), frame.height()));
+        inspect(&frame);
+    }
+}
+
+pub fn clip(bytes: &[u8]) {
+    // Video containers are ffmpeg's to parse.
+    if !(bytes.starts_with(b"PK")
+        || bytes.starts_with(b"II")
+        || bytes.starts_with(b"MM")
+        || bytes.starts_with(b"YUV4")
+        || bytes.get(257..262) == Some(b"ustar"))
+    {
+        return;
+    }
+    let mut file = memory_file().unwrap();
+    file.write_all(bytes).unwrap();
+    if let Ok(sequence) =
+        Clip::from_file(file, None, &limits()).and_then(|clip| Sequence::read(clip, &Timing::Rate(10.0), 2.0))
+    {
+        assert!(sequence.frame_count() <= limits().max_frames);
+        let _ = Judge::default().sequence(&sequence, &Timing::Rate(10.0), &Stimulus::Light(Flash::at(0.0)));
+    }
+}
+
+pub fn table(bytes: &[u8]) {
+    if let Ok(file) = TraceFile::parse(bytes, &limits())
+        && let Ok(verdict) = Judge::default().trace(&file.trace, &Stimulus::Light(Flash::at(0.0)))
+    {
+        assert!(verdict.score.is_none_or(f64::is_finite));
+    }
+    if let Ok((scores, _)) = read_scores(bytes) {
+        assert!(Summary::of(&scores).eer.is_some_and(|eer| (0.0..=1.0).contains(&eer)));
+    }
+    let _ = Manifest::parse(bytes, Path::new(""));
+}
+
+/// However the body is cut into chunks, it holds the same parts.
+pub fn multipart(bytes: &[u8]) {
+    let Some((&size, body)) = bytes.split_first() else { return };
+    assert_eq!(parts(body, usize::from(size) + 1), parts(body, usize::MAX));
+}
+
+/// The parts of a form whose boundary is `b`, unless it is malformed.
+pub fn parts(body: &[u8], chunk_bytes: usize) -> Option<Vec<(String, Vec<u8>)>> {
+    let mut splitter = Splitter::new("multipart/form-data; boundary=b").unwrap();
+    let (mut chunks, mut parts) = (body.chunks(chunk_bytes), Vec::<(String, Vec<u8>)>::new());
+    loop {
+        match splitter.next_event().ok()? {
+            None => splitter.push(chunks.next()?.to_vec().into()),
+            Some(Event::Part(name)) => parts.push((name, Vec::new())),
+            Some(Event::Data(data)) => parts.last_mut().unwrap().1.extend(data),
+            Some(Event::End) => return Some(parts),
+        }
+    }
+}
+
+pub fn model(bytes: &[u8]) {
+    if let Ok(model) = Model::from_json(bytes) {
+        assert_eq!(Model::from_json(model.to_json().as_bytes()).unwrap(), model);
+    }
+}

@@ -1,0 +1,113 @@
+//! The same pixels give the same frame, and so the same score, however they were saved.
+
+use std::io::Cursor;
+
+use image::{DynamicImage, ImageBuffer, ImageFormat, Luma, Rgb};
+use irislive::capture::{Frame, Limits, Picture, RawShape};
+use irislive::verify::Outcome;
+use tiff::encoder::{TiffEncoder, colortype};
+
+use crate::common::{LIVE, encode, grey, jpeg, judge, judge_clip, zip};
+
+fn decoded(file: Vec<u8>, raw: Option<RawShape>) -> Frame {
+    Picture::open(file, raw, &Limits::default()).unwrap().decode().unwrap()
+}
+
+/// An ISO/IEC 19794-6:2011 record of a 640×480 image.
+pub fn iris_record(format: u8, image: &[u8]) -> Vec<u8> {
+    let mut record = b"IIR\x00020\x00\0\0\0\0\0\x01\0\x01".to_vec();
+    record.extend(
+        [0; 18].into_iter().chain([1, 80, 0, 0, 0, 0, 0, 1, 1, 2, format, 0, 2, 128, 1, 224, 8]).chain([0; 18]),
+    );
+    record.extend((image.len() as u32).to_be_bytes().iter().chain(image));
+    record
+}
+
+/// A TIFF whose palette runs from white to black.
+fn palette_tiff(frame: &Frame) -> Vec<u8> {
+    let mut file = Cursor::new(Vec::new());
+    let mut encoder = TiffEncoder::new(&mut file).unwrap();
+    let mut page = encoder.new_image::<colortype::Gray8>(640, 480).unwrap();
+    let colours: Vec<u16> = (0..768).map(|index| (255 - index % 256) * 257).collect();
+    page.encoder().write_tag(tiff::tags::Tag::PhotometricInterpretation, 3u16).unwrap();
+    page.encoder().write_tag(tiff::tags::Tag::ColorMap, &colours[..]).unwrap();
+    page.write_data(&frame.pixels().iter().map(|grey| !grey).collect::<Vec<_>>()).unwrap();
+    file.into_inner()
+}
+
+#[test]
+fn every_lossless_image_form_decodes_to_the_same_frame() {
+    let (frame, image) = (&LIVE[0], DynamicImage::from(grey(&LIVE[0])));
+    let deep = |scale: u16| frame.pixels().iter().map(|&grey| u16::from(grey) * scale).collect::<Vec<_>>();
+    let deep_png =
+        |scale| encode(&ImageBuffer::<Luma<u16>, _>::from_raw(640, 480, deep(scale)).unwrap().into(), ImageFormat::Png);
+    let mut tiff = Cursor::new(Vec::new());
+    TiffEncoder::new(&mut tiff).unwrap().write_image::<colortype::Gray16>(640, 480, &deep(16)).unwrap();
+    let forms = [
+        ("PNG", frame.to_png()),
+        ("PGM", frame.to_pgm()),
+        ("PGM with a comment", [&b"P5 # camera 2\n640 480 255\n"[..], frame.pixels()].concat()),
+        (
+            "12-bit PGM",
+            b"P5\n640 480\n4095\n".iter().copied().chain(deep(16).into_iter().flat_map(u16::to_be_bytes)).collect(),
+        ),
+        ("palette BMP", encode(&image, ImageFormat::Bmp)),
+        ("RGB BMP", encode(&image.to_rgb8().into(), ImageFormat::Bmp)),
+        ("RGBA PNG", encode(&image.to_rgba8().into(), ImageFormat::Png)),
+        ("16-bit RGBA PNG", encode(&image.to_rgba16().into(), ImageFormat::Png)),
+        ("10 bits in 16", deep_png(4)),
+        ("12 bits in 16", deep_png(16)),
+        ("16 bits", deep_png(257)),
+        ("12-bit TIFF", tiff.into_inner()),
+        ("palette TIFF", palette_tiff(frame)),
+        ("record of PNG", iris_record(14, &frame.to_png())),
+        ("record of raw pixels", iris_record(2, frame.pixels())),
+    ];
+    for (name, file) in forms {
+        assert!(decoded(file, None) == *frame, "{name}");
+    }
+    let raw = Some(RawShape { width: 640, height: 480 });
+    assert!(decoded(frame.pixels().to_vec(), raw) == *frame);
+    assert!(decoded(deep(4).into_iter().flat_map(u16::to_le_bytes).collect(), raw) == *frame);
+}
+
+#[test]
+fn jpeg_and_pink_infrared_frames_are_live() {
+    let pink = |frame: &Frame| {
+        let pixels = frame.pixels().iter().flat_map(|&grey| [grey, grey / 4, grey / 4 * 3]).collect::<Vec<_>>();
+        encode(&ImageBuffer::<Rgb<u8>, _>::from_raw(640, 480, pixels).unwrap().into(), ImageFormat::Jpeg)
+    };
+    for save in [jpeg, pink] {
+        assert_eq!(
+            judge(&LIVE.iter().map(|frame| decoded(save(frame), None)).collect::<Vec<_>>()).verdict,
+            Outcome::Live
+        );
+    }
+}
+
+#[test]
+fn every_native_clip_form_gives_the_same_score() {
+    let numbered =
+        LIVE.iter().enumerate().rev().map(|(index, frame)| (format!("Capture 1/{}.PGM", index + 1), frame.to_pgm()));
+    let litter = ["__MACOSX/Capture 1/._1.PGM", "Capture 1/Thumbs.db", "Capture 1/.DS_Store", "notes.txt"]
+        .map(|name| (name.to_owned(), b"litter".to_vec()));
+    let entries: Vec<_> = numbered.chain(litter).collect();
+    let mut tar = tar::Builder::new(Vec::new());
+    for (name, content) in &entries {
+        let mut header = tar::Header::new_gnu();
+        header.set_size(content.len() as u64);
+        tar.append_data(&mut header, name, &content[..]).unwrap();
+    }
+    let mut pages = Cursor::new(Vec::new());
+    let mut encoder = TiffEncoder::new(&mut pages).unwrap();
+    LIVE.iter().for_each(|frame| encoder.write_image::<colortype::Gray8>(640, 480, frame.pixels()).unwrap());
+    let y4m = LIVE.iter().fold(b"YUV4MPEG2 W640 H480 F30:1 Ip Cmono\n".to_vec(), |file, frame| {
+        [&file[..], b"FRAME\n", frame.pixels()].concat()
+    });
+    let expected = judge(&LIVE).score;
+    for (name, clip) in
+        [("zip", zip(entries)), ("tar", tar.into_inner().unwrap()), ("TIFF", pages.into_inner()), ("Y4M", y4m)]
+    {
+        assert_eq!(judge_clip(&clip, &Limits::default()).unwrap().score, expected, "{name}");
+    }
+}

@@ -1,0 +1,149 @@
+//! Real clips, and everything that goes through ffmpeg.
+
+use std::path::Path;
+use std::process::Command;
+
+use irislive::http::multipart::Form;
+use irislive::study::Manifest;
+
+use crate::common::server::{Process, Server};
+use crate::common::{command, data, form, run, run_json};
+
+fn ffmpeg(folder: &Path, arguments: &str) {
+    assert!(
+        Command::new("ffmpeg")
+            .current_dir(folder)
+            .args(["-v", "error", "-y"])
+            .args(arguments.split(' '))
+            .status()
+            .unwrap()
+            .success(),
+        "{arguments}"
+    );
+}
+
+/// Saves two seconds of the real reflex as `frames/1.png` onwards. Its light is then at 0.43 s.
+fn real_frames() -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::copy(data().join("clips/irissometry-light.mp4"), folder.path().join("real.mp4")).unwrap();
+    std::fs::create_dir(folder.path().join("frames")).unwrap();
+    ffmpeg(
+        folder.path(),
+        "-i real.mp4 -vf trim=start_frame=75:end_frame=135,setpts=PTS-STARTPTS,format=gray frames/%d.png",
+    );
+    folder
+}
+
+#[test]
+#[ignore = "needs the real data and ffmpeg"]
+fn over_http_every_live_clip_is_live_and_no_attack_is() {
+    let server = Server::start("");
+    for row in Manifest::read(&data().join("clips/manifest.csv")).unwrap().rows {
+        let (mut form, flash) = (Form::default(), row.flash.unwrap());
+        if let Ok(entries) = row.path.read_dir() {
+            let paths: std::collections::BTreeSet<_> = entries.map(|entry| entry.unwrap().path()).collect();
+            form.add_all("frame", paths.iter().map(|path| std::fs::read(path).unwrap())).add("fps", "8.9");
+        } else {
+            form.add("clip", std::fs::read(&row.path).unwrap());
+        }
+        form.add("light_on_s", flash.on_s.to_string())
+            .add_all("light_off_s", flash.off_s.map(|off_s| off_s.to_string()));
+        let reply = server.form("verify/sequence", &mut form);
+        assert_eq!(reply.verdict() == "live", row.label.is_live(), "{row:?}: {}", reply.json["reasons"]);
+    }
+    let two_eyes = server.form(
+        "verify/sequence",
+        Form::default().add("light_on_s", "1.5").add("clip", std::fs::read(data().join("clips/two-eyes.mp4")).unwrap()),
+    );
+    assert_eq!(two_eyes.json["reasons"][0]["code"], "several_eyes");
+}
+
+#[test]
+#[ignore = "needs the real data and ffmpeg"]
+fn a_real_clip_is_live_in_every_form_with_one_score_for_the_lossless_ones() {
+    let folder = real_frames();
+    let here = folder.path();
+    let expected = run_json(here, "verify frames --fps 30 --light-on-s 0.43 --json", 0)["score"].clone();
+    let lossless = [
+        "-c:v ffv1 a.mkv",
+        "-c:v ffv1 -pix_fmt gray16le b.mkv",
+        "-c:v png a.mov",
+        "-c:v rawvideo -pix_fmt gray a.avi",
+        "-pix_fmt gray a.y4m",
+        "-pix_fmt gray16le -strict -1 b.y4m",
+        "bmp/%d.bmp",
+        "-pix_fmt rgb24 tif/%d.tif",
+        "-pix_fmt gray16be pgm/%d.pgm",
+        "-c:v libopenjpeg jp2/%d.jp2",
+    ];
+    let lossy = [
+        "-pix_fmt yuv420p a.mp4",
+        "-pix_fmt yuv420p c.y4m",
+        "-c:v libvpx -b:v 2M -deadline realtime a.webm",
+        "-c:v mjpeg -q:v 4 b.avi",
+        "-q:v 4 jpg/%d.jpg",
+        "-vf lutyuv=y=val/3 -c:v ffv1 dim.mkv",
+        "-vf hflip -c:v ffv1 mirrored.mkv",
+        "-vf transpose -c:v ffv1 portrait.mkv",
+        "-vf scale=256:192 small.y4m",
+        "-vf scale=1920:1440 large.y4m",
+        "-vf scale=2592:1944 huge.y4m",
+        "-vf select=lt(n\\,10)+mod(n\\,2) -fps_mode vfr -c:v ffv1 variable.mkv",
+    ];
+    for options in lossless.into_iter().chain(lossy) {
+        let name = options.rsplit(' ').next().unwrap().split('/').next().unwrap();
+        let rate =
+            if name.contains('.') { "" } else { std::fs::create_dir(here.join(name)).map(|()| "--fps 30").unwrap() };
+        ffmpeg(here, &format!("-framerate 30 -i frames/%d.png {options}"));
+        let score = &run_json(here, &format!("verify {name} --light-on-s 0.43 --json {rate}"), 0)["score"];
+        assert!(*score == expected || !lossless.contains(&options), "{options}: {score}, not {expected}");
+    }
+    assert_eq!(
+        run_json(here, "verify variable.mkv --light-on-s 0.43 --fps 30 --json", 0)["score"],
+        run_json(here, "verify variable.mkv --light-on-s 0.43 --json", 0)["score"]
+    );
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+#[ignore = "needs the real data and ffmpeg"]
+fn a_bad_video_is_refused_and_leaves_no_child_or_file() {
+    let folder = real_frames();
+    let here = folder.path();
+    ffmpeg(here, "-f lavfi -i color=size=5000x100:duration=0.1 -c:v ffv1 wide.mkv");
+    ffmpeg(here, "-f lavfi -i sine=duration=0.1 sound.mp4");
+    ffmpeg(here, "-framerate 30 -i frames/%d.png -pix_fmt yuv420p -movflags faststart fast.mp4");
+    let read = |name: &str| std::fs::read(here.join(name)).unwrap();
+    let process = Process::start(here, "");
+    let cases = [
+        (read("real.mp4")[..500_000].to_vec(), 422),
+        (read("fast.mp4")[..read("fast.mp4").len() / 2].to_vec(), 422),
+        (read("sound.mp4"), 422),
+        (read("wide.mkv"), 413),
+    ];
+    for (clip, status) in cases {
+        let reply = process.client.form("verify/sequence", form().add("clip", clip));
+        assert_eq!(reply.problem().0, status, "{}", reply.text);
+    }
+    assert_ne!(process.client.form("verify/sequence", form().add("clip", read("real.mp4"))).verdict(), "live");
+    let entries = |folder: &str| {
+        Path::new(&format!("/proc/{}/{folder}", process.child.id()))
+            .read_dir()
+            .unwrap()
+            .flatten()
+            .map(|entry| entry.path())
+    };
+    crate::common::server::eventually(|| {
+        entries("task").all(|task| std::fs::read(task.join("children")).unwrap_or_default().is_empty())
+            && entries("fd").flat_map(std::fs::read_link).all(|target| !target.to_string_lossy().contains("memfd"))
+    });
+}
+
+#[test]
+fn a_video_without_ffmpeg_gets_a_clear_error() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("a.mp4"), b"\0\0\0\x18ftypisom").unwrap();
+    let output = command(folder.path(), "verify a.mp4 --light-on-s 0").env("PATH", "").output().unwrap();
+    assert!(output.status.code() == Some(2) && String::from_utf8_lossy(&output.stderr).contains("needs ffmpeg"));
+    assert!(run(folder.path(), "verify absent.mp4 --light-on-s 0", 2).1.contains("absent.mp4"));
+}
