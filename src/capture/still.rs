@@ -30,7 +30,9 @@ impl RawShape {
     /// The shape that an optional `width` and `height` give: both or neither.
     pub fn from_fields(width: Option<usize>, height: Option<usize>) -> Result<Option<Self>> {
         match (width, height) {
-            (Some(width), Some(height)) => Ok(Some(Self { width, height })),
+            (Some(width @ 1..=65_535), Some(height @ 1..=65_535)) => Ok(Some(Self { width, height })),
+            (Some(1..=65_535), Some(_)) => Err(crate::Error::invalid("height", "it must be from 1 to 65535")),
+            (Some(_), Some(_)) => Err(crate::Error::invalid("width", "it must be from 1 to 65535")),
             (None, None) => Ok(None),
             (None, _) => Err(crate::Error::missing("width")),
             (_, None) => Err(crate::Error::missing("height")),

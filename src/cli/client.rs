@@ -74,7 +74,7 @@ impl Client {
         request.headers_mut().extend(self.authorization.map(|value| (header::AUTHORIZATION, value)));
         let unreachable = |error: hyper_util::client::legacy::Error| {
             let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
-            Error::new(Code::Internal, format!("{} did not answer: {}", self.base, causes.last().unwrap_or(&error)))
+            Error::new(Code::Unavailable, format!("{} did not answer: {}", self.base, causes.last().unwrap_or(&error)))
         };
         Ok(self.connections.request(request).await.map_err(unreachable)?.map(Body::new))
     }

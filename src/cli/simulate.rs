@@ -190,12 +190,13 @@ impl Simulate {
             Self::Trace { scene, seed } => {
                 let (recording, challenge) = scene.recording(seed)?;
                 let trace = recording.trace()?;
-                let json = match challenge {
+                let mut json = match challenge {
                     Some(id) => serde_json::json!({"t_s": trace.t_s(), "size": trace.size(), "challenge": id}),
                     None => {
-                        serde_json::json!({"t_s": trace.t_s(), "size": trace.size(), "light_on_s": scene.light_on_s, "light_off_s": scene.light_off_s})
+                        serde_json::json!({"t_s": trace.t_s(), "size": trace.size(), "light_on_s": scene.light_on_s})
                     }
                 };
+                scene.light_off_s.into_iter().for_each(|off_s| json["light_off_s"] = off_s.into());
                 emit(format!("{json}\n"))
             }
             Self::Pair { presentation, output } => {

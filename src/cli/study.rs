@@ -12,6 +12,9 @@ use crate::study::{Evaluation, Experiment, Manifest, Training};
 use crate::verify::Options;
 use crate::{Error, Result};
 
+/// An NPCER above this usually comes from wrong light times or labels.
+const WORRYING_NPCER: f64 = 0.1;
+
 #[derive(clap::Args)]
 pub(super) struct Train {
     /// A CSV of captures: path, subject, label, species, and light_on_s or side_path
@@ -74,6 +77,9 @@ impl Train {
             provenance.trained_on,
             provenance.procedure
         ))?;
+        if model.default_point().npcer > WORRYING_NPCER {
+            eprintln!("warning: this model rejects many of its own live captures; check their light times and labels before activating it");
+        }
         points.iter().try_for_each(|point| emit(point.to_string()))
     }
 }

@@ -30,11 +30,6 @@ pub(super) fn add_shared_parts(api: &mut utoipa::openapi::OpenApi) {
     }
 }
 
-/// A file. Its content decides its format, whatever its name or declared type.
-#[derive(ToSchema)]
-#[schema(value_type = String, format = Binary, content_media_type = "application/octet-stream")]
-struct File(Vec<u8>);
-
 /// Declares a form of the given fields, each of which is described once here.
 macro_rules! form {
     ($name:ident { $($fields:tt)* }) => {
@@ -69,11 +64,11 @@ macro_rules! form {
     ($name:ident + sequence $(+ $more:ident)* { $($fields:tt)* }) => {
         form!($name $(+ $more)* {
             /// The frames, in order.
-            #[schema(nullable = false, inline)]
-            frame: Option<Vec<File>>,
+            #[schema(nullable = false, value_type = Option<Vec<String>>, format = Binary)]
+            frame: Option<Vec<Vec<u8>>>,
             /// A video, archive or multi-page TIFF, in place of frames.
-            #[schema(nullable = false, inline)]
-            clip: Option<File>,
+            #[schema(nullable = false, value_type = Option<String>, format = Binary)]
+            clip: Option<Vec<u8>>,
             /// Frames a second, with frame 0 at 0 s. A video has its own times.
             #[schema(nullable = false)]
             fps: Option<f64>,
@@ -98,23 +93,23 @@ macro_rules! form {
     ($name:ident + pair $(+ $more:ident)* { $($fields:tt)* }) => {
         form!($name $(+ $more)* {
             /// The centre-lit image.
-            #[schema(inline)]
-            center: File,
+            #[schema(value_type = String, format = Binary)]
+            center: Vec<u8>,
             /// The side-lit image.
-            #[schema(inline)]
-            side: File,
+            #[schema(value_type = String, format = Binary)]
+            side: Vec<u8>,
             /// The centre-lit image from the other side's lamps. The pair with less glare is judged.
-            #[schema(nullable = false, inline)]
-            center2: Option<File>,
+            #[schema(nullable = false, value_type = Option<String>, format = Binary)]
+            center2: Option<Vec<u8>>,
             /// The side-lit image from the other side's lamps.
-            #[schema(nullable = false, inline)]
-            side2: Option<File>,
+            #[schema(nullable = false, value_type = Option<String>, format = Binary)]
+            side2: Option<Vec<u8>>,
             /// The image with the Z-IR beam on.
-            #[schema(nullable = false, inline)]
-            z_on: Option<File>,
+            #[schema(nullable = false, value_type = Option<String>, format = Binary)]
+            z_on: Option<Vec<u8>>,
             /// The image with it off.
-            #[schema(nullable = false, inline)]
-            z_off: Option<File>,
+            #[schema(nullable = false, value_type = Option<String>, format = Binary)]
+            z_off: Option<Vec<u8>>,
             /// The distance to the eye, where the sensor knows it.
             #[schema(nullable = false)]
             distance_mm: Option<f64>,
@@ -132,14 +127,14 @@ form!(CombinedForm + sequence + pair + verdict {
 });
 form!(ImageForm {
     /// The image.
-    #[schema(inline)]
-    image: File,
+    #[schema(value_type = String, format = Binary)]
+    image: Vec<u8>,
 });
 form!(PreviewForm {
     /// One image.
-    #[schema(nullable = false, inline)]
-    image: Option<File>,
+    #[schema(nullable = false, value_type = Option<String>, format = Binary)]
+    image: Option<Vec<u8>>,
     /// Or a clip.
-    #[schema(nullable = false, inline)]
-    clip: Option<File>,
+    #[schema(nullable = false, value_type = Option<String>, format = Binary)]
+    clip: Option<Vec<u8>>,
 });

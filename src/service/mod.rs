@@ -85,7 +85,7 @@ impl Service {
         let weak = Arc::downgrade(&service);
         tokio::spawn(async move {
             for turn in 0u64.. {
-                let Some(service) = weak.upgrade() else { break };
+                let Some(service) = weak.upgrade().filter(|service| !service.stopping.is_cancelled()) else { break };
                 service.upkeep(turn % REFRESHES_A_PURGE == 0).await;
                 drop(service);
                 tokio::time::sleep(REFRESH).await;

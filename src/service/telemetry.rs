@@ -119,7 +119,7 @@ pub(crate) async fn observe(mut request: Request, next: Next) -> Response {
         trace_id,
         caller = field::Empty,
         verdict = field::Empty,
-        otel.kind = "server"
+        otel.kind = "server", otel.name = route, otel.status_code = field::Empty
     );
     // This fails only where no spans are exported.
     let _ = span.set_parent(parent);
@@ -127,6 +127,7 @@ pub(crate) async fn observe(mut request: Request, next: Next) -> Response {
     let mut response = next.run(request).instrument(span.clone()).await;
     let (elapsed, status) = (started.elapsed(), response.status().as_u16());
     let code = response.extensions().get::<Code>().map_or("ok", <&str>::from);
+    span.record("otel.status_code", (code != "ok").then_some("error"));
     if !["/healthz", "/readyz", "/metrics"].contains(&&*route) {
         span.in_scope(|| {
             tracing::info!(request_id, status, code, milliseconds = elapsed.as_secs_f64() * 1e3, "answered")

@@ -54,8 +54,11 @@ impl Store {
             Some(("postgres" | "postgresql", _)) => options.max_connections(POSTGRES_CONNECTIONS).connect(url).await,
             _ => return Err(Error::invalid("database", "expected sqlite://PATH or postgres://…")),
         };
-        let pool =
-            pool.map_err(|cause| Error::new(Code::Unavailable, format!("the database cannot be opened: {cause}")))?;
+        let pool = pool.map_err(|cause| match cause {
+            // sqlx retries a refused connection until its time is up, and reports only the time.
+            sqlx::Error::PoolTimedOut => Error::new(Code::Unavailable, "nothing accepts connections at the host and port in --database"),
+            cause => Error::new(Code::Unavailable, format!("the database cannot be opened: {cause}")),
+        })?;
         let migrated = sqlx::migrate!().run(&pool).await;
         migrated.map_err(|cause| {
             Error::new(Code::Unavailable, format!("the database is damaged, or from a newer release: {cause}"))

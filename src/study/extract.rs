@@ -48,7 +48,7 @@ pub struct Unusable {
 
 impl Unusable {
     pub(super) fn because(label: &Label, reason: Reason) -> Self {
-        Self { path: label.name.clone(), cause: format!("{reason}: {}", reason.message()) }
+        Self { path: label.name.clone(), cause: reason.to_string() }
     }
 }
 
