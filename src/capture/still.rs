@@ -127,7 +127,15 @@ impl Picture {
                 None => read_any(pnm::PnmDecoder::new(bytes), "PGM"),
             },
             Some(Format::Jpeg) => {
-                let mut decoder = jpeg_decoder(&self.image);
+                let mut decoder = jpeg_decoder(&self.image, ColorSpace::Luma);
+                decoder.decode_headers().map_err(corrupt("JPEG"))?;
+                // zune-jpeg 0.5 runs out of data when it skips chroma that is halved only vertically, as ffmpeg writes it.
+                if decoder
+                    .info()
+                    .is_some_and(|info| info.components > 1 && info.sample_ratio == zune_jpeg::SampleRatios::V)
+                {
+                    decoder = jpeg_decoder(&self.image, ColorSpace::RGB);
+                }
                 let samples = decoder.decode().map_err(corrupt("JPEG"))?;
                 Frame::from_samples(width, height, samples.len() / (width * height), samples)
             }
@@ -153,7 +161,7 @@ fn header_size(format: Format, image: &Bytes, limits: &Limits) -> Result<(usize,
             binary_pgm_pixels(image).map(|_| (width, height))?
         }
         Format::Jpeg => {
-            let mut decoder = jpeg_decoder(image);
+            let mut decoder = jpeg_decoder(image, ColorSpace::Luma);
             decoder.decode_headers().map_err(corrupt("JPEG"))?;
             if !image.windows(2).rev().any(|marker| marker == [0xff, 0xd9]) {
                 return Err(corrupt("JPEG")("it has no end marker"));
@@ -205,8 +213,8 @@ fn read_bmp(mut decoder: BmpDecoder<Cursor<&[u8]>>) -> Result<Frame> {
 }
 
 /// Strict, because otherwise a cut file decodes to a half-grey image.
-fn jpeg_decoder(file: &[u8]) -> zune_jpeg::JpegDecoder<Cursor<&[u8]>> {
-    let options = DecoderOptions::default().set_strict_mode(true).jpeg_set_out_colorspace(ColorSpace::Luma);
+fn jpeg_decoder(file: &[u8], colours: ColorSpace) -> zune_jpeg::JpegDecoder<Cursor<&[u8]>> {
+    let options = DecoderOptions::default().set_strict_mode(true).jpeg_set_out_colorspace(colours);
     let any_side = usize::from(u16::MAX);
     zune_jpeg::JpegDecoder::new_with_options(
         Cursor::new(file),

@@ -29,7 +29,7 @@ impl Flash {
             return Err(Error::invalid("light_on_s", format!("{on_s} is not a time")));
         }
         match off_s {
-            Some(off_s) if !(off_s.is_finite() && off_s > on_s) => {
+            Some(off_s) if !(off_s.is_finite() && off_s - on_s >= 0.001) => {
                 Err(bad_timing("light_off_s", format!("{off_s} is not after light_on_s, {on_s}")))
             }
             _ => Ok(Self { on_s, off_s }),

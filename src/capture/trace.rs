@@ -7,8 +7,19 @@ use super::timing::check_times;
 use super::{Digest, Limits, corrupt};
 use crate::{Error, Result};
 
-const TIME: Column = &["t_s", "time_s", "time", "t", "timestamp"];
-const SIZE: Column = &["size", "pupil_size", "pupil", "diameter", "pupil_diameter"];
+const TIME: Column = &["t_s", "time_s", "time", "t", "timestamp", "timestamp_s"];
+const SIZE: Column = &[
+    "size",
+    "size_mm",
+    "size_px",
+    "pupil_size",
+    "pupil_size_mm",
+    "pupil",
+    "diameter",
+    "diameter_mm",
+    "pupil_diameter",
+    "pupil_diameter_mm",
+];
 
 /// Pupil sizes in any unit, at times that never run backwards.
 #[derive(Clone, Debug, PartialEq)]

@@ -78,7 +78,9 @@ impl Train {
             provenance.procedure
         ))?;
         if model.default_point().npcer > WORRYING_NPCER {
-            eprintln!("warning: this model rejects many of its own live captures; check their light times and labels before activating it");
+            eprintln!(
+                "warning: this model rejects many of its own live captures; check their light times and labels before activating it"
+            );
         }
         points.iter().try_for_each(|point| emit(point.to_string()))
     }

@@ -79,12 +79,10 @@ impl Iris {
             Self { outline, support: 0.0, is_sideways }.refine(frame, pupil)
         };
         // Lids also make strong edges, so the sideways reading has to be clearly the better one.
-        match find(false) {
-            Some(upright) if upright.support > 0.65 => Some(upright),
-            upright => find(true)
-                .filter(|sideways| sideways.support > upright.map_or(0.65, |iris| iris.support + 0.25))
-                .or(upright),
-        }
+        let upright = find(false);
+        let support = upright.map_or(0.0, |iris| iris.support);
+        let to_beat = if upright.is_some() { (support + 0.1).max(0.9).min(support + 0.25) } else { 0.65 };
+        (to_beat < 1.0).then(|| find(true)).flatten().filter(|sideways| sideways.support > to_beat).or(upright)
     }
 
     /// The iris whose boundary lies near this one's. Nothing but the starting point carries over: a boundary that

@@ -6,8 +6,10 @@ use super::rays::{Lanes, RAYS, ROUND, at_least, at_most, lane_quantile, lanes};
 use crate::capture::Frame;
 use crate::numeric::{dot, vectorised};
 
-/// The distance between samples as a share of the radius: edges are found within ±45%, more than a pupil changes in a frame.
-const STEP: f32 = 0.06;
+/// The distance between samples, and its bounds as shares of the radius. Edges are found within eight steps, which is
+/// more than a pupil changes in a frame. A wide pupil needs the finer steps to keep its edge apart from the limbus.
+const STEP_PX: f32 = 3.0;
+const STEPS_OF_RADIUS: (f32, f32) = (0.04, 0.06);
 /// Smaller pupils cannot be told from specks.
 const LEAST_RADIUS_PX: f32 = 4.0;
 /// A pupil seen from 65° off axis is this flat.
@@ -68,7 +70,8 @@ impl Pupil {
     #[inline(always)]
     fn pass(frame: &Frame, guess: Ellipse) -> Option<(Self, f32)> {
         let radius = guess.radius();
-        let band = Band::across(frame, &ROUND, &guess, STEP);
+        let step = (STEP_PX / radius).clamp(STEPS_OF_RADIUS.0, STEPS_OF_RADIUS.1);
+        let band = Band::across(frame, &ROUND, &guess, step);
         let level = |first: usize| {
             lanes(|ray| (band.greys[first][ray] + band.greys[first + 1][ray] + band.greys[first + 2][ray]) / 3.0)
         };
@@ -81,7 +84,7 @@ impl Pupil {
         // Around a wide pupil, the band's outer end is already on the sclera.
         let near_contrast = at_least(lane_quantile(&level(STEPS / 2 + 1), 0.5) - grey, 0.4 * contrast);
         // The pupil's edge starts from the pupil's grey. The iris's own ridges, however steep, start higher.
-        let edges = band.edges(|before| at_least(1.0 - at_least(before - grey, 0.0) / (1.6 * near_contrast), 0.02));
+        let edges = band.edges(|before| at_least(1.0 - at_least(before - grey, 0.0) / (2.2 * near_contrast), 0.02));
         let unlit = lanes(|ray| f32::from(u8::from(edges.beyond[ray] < grey + GLARE_CONTRASTS * contrast)));
         // A reflection's halo reaches the rays beside it.
         let clear = lanes(|ray| unlit[(ray + RAYS - 1) % RAYS] * unlit[ray] * unlit[(ray + 1) % RAYS]);
@@ -105,7 +108,7 @@ impl Pupil {
             grey,
             contrast,
             // The rise is taken over four and a half steps.
-            edge_width: 4.5 * STEP * contrast * support / at_least(dot(&seen, &edges.rise), 1e-3),
+            edge_width: 4.5 * step * contrast * support / at_least(dot(&seen, &edges.rise), 1e-3),
             unevenness: (lane_quantile(&core, 0.3).max(grey) - lane_quantile(&core, 0.1).min(grey)) / contrast,
         };
         Some((pupil, fit.movement()))

@@ -75,7 +75,7 @@ pub(super) fn running_median(samples: &[Sample], reach_s: impl Fn(f64) -> f64) -
 }
 
 /// The samples within `reach_s` of `t_s`.
-pub(super) fn near(samples: &[Sample], t_s: f64, reach_s: f64) -> &[Sample] {
+fn near(samples: &[Sample], t_s: f64, reach_s: f64) -> &[Sample] {
     let start = samples.partition_point(|at| at.0 < t_s - reach_s - HAIR_S);
     &samples[start..samples.partition_point(|at| at.0 <= t_s + reach_s + HAIR_S).max(start)]
 }

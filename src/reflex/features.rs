@@ -18,6 +18,9 @@ const LATENCIES_S: std::ops::RangeInclusive<f64> = 0.08..=0.6;
 const LATEST_STEEPEST_S: f64 = 0.78;
 /// No pupil makes most of its constriction between two frames.
 const MOST_JUMP: f64 = 0.8;
+/// Nor a third of it within a thirtieth of a second, as a staircase of stills does.
+const MOST_JOLT: f64 = 4.0;
+const JOLT_ALLOWANCE_S: f64 = 0.05;
 /// Even after the shortest flash, a pupil has not come most of the way back within the window.
 const MOST_RECOVERY: f64 = 0.8;
 
@@ -84,6 +87,8 @@ pub struct CurveFeatures {
     pub peak_speed: f64,
     /// The largest constriction between two samples, in amplitudes.
     pub jump: f64,
+    /// The same over the time that it took, in amplitudes a second, with an allowance for noise between close samples.
+    pub jolt: f64,
     /// The share of it that is undone by the end of the window.
     pub recovery: f64,
     /// The typical distance of a sample from the curve, in amplitudes. The worst tenth are left out.
@@ -100,7 +105,9 @@ impl CurveFeatures {
             Some(at) => GRID_S * (at as f64 + (share * amplitude - depths[at]) / (depths[at + 1] - depths[at])),
             None => end_s,
         };
-        let falling = &samples[..samples.partition_point(|at| at.0 <= reaches(0.95) + 0.13)];
+        // One sample more, since the fall may end inside a gap.
+        let falling = &samples[..(samples.partition_point(|at| at.0 <= reaches(0.95) + 0.13) + 1).min(samples.len())];
+        let drops = falling.windows(2).map(|pair| ((pair[0].1 - pair[1].1) / amplitude, pair[1].0 - pair[0].0));
         let speed = |(index, from): (usize, &Sample)| {
             falling[index..].iter().find(|to| to.0 - from.0 >= SPEED_SPAN_S).map(|to| (from.1 - to.1) / (to.0 - from.0))
         };
@@ -119,7 +126,8 @@ impl CurveFeatures {
             steepest_s: GRID_S * (steepest as f64 + 2.5),
             misfit: (misses[..kept].iter().sum::<f64>() / kept as f64).sqrt() / amplitude,
             peak_speed: falling.iter().enumerate().filter_map(speed).fold(0.0, f64::max) / amplitude,
-            jump: falling.windows(2).map(|pair| pair[0].1 - pair[1].1).fold(0.0, f64::max) / amplitude,
+            jump: drops.clone().map(|(drop, _)| drop).fold(0.0, f64::max),
+            jolt: drops.map(|(drop, span_s)| drop / (span_s + JOLT_ALLOWANCE_S)).fold(0.0, f64::max),
             recovery: (1.0 - last_depth / amplitude).clamp(0.0, 1.0),
         }
     }
@@ -130,7 +138,11 @@ impl CurveFeatures {
             Some(Reason::NoReflex)
         } else if !(LATENCIES_S.contains(&self.latency_s) && self.steepest_s <= LATEST_STEEPEST_S) {
             Some(Reason::ReflexMistimed)
-        } else if !(AMPLITUDES.contains(&self.amplitude) && self.jump <= MOST_JUMP && self.recovery <= MOST_RECOVERY) {
+        } else if !(AMPLITUDES.contains(&self.amplitude)
+            && self.jump <= MOST_JUMP
+            && self.jolt <= MOST_JOLT
+            && self.recovery <= MOST_RECOVERY)
+        {
             Some(Reason::UnnaturalReflex)
         } else {
             None

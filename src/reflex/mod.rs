@@ -2,18 +2,20 @@
 //!
 //! Times in this module count from the light, and sizes are relative, so the features carry over between cameras.
 
+mod answers;
 mod artefacts;
 mod features;
 mod fit;
-mod flashes;
 mod kohn_clynes;
 mod response;
+mod schedule;
 mod window;
 
+pub use answers::check_answers;
 pub use features::{CurveFeatures, FeatureSet};
-pub use flashes::{CHALLENGE_S, check_answers, draw_flashes};
 pub use kohn_clynes::Parameters;
 pub use response::Response;
+pub use schedule::{CHALLENGE_S, draw_flashes};
 pub use window::{LEAD_IN_S, LONGEST_GAP_S, WINDOW_S};
 
 /// One measurement: seconds since the light, and a size.

@@ -2,7 +2,7 @@
 
 use super::artefacts::{clean, running_median, thinned};
 use super::fit::{Fitting, Unknowns};
-use super::window::{LEAD_IN_S, Window, covers};
+use super::window::{LEAD_IN_S, STILL_S, Window, covers};
 use super::{CurveFeatures, FeatureSet, Parameters, Sample};
 use crate::Reason;
 use crate::capture::{Flash, Trace};
@@ -11,8 +11,6 @@ use crate::numeric::median;
 /// Faster traces are thinned to these intervals: for the default features, and for the paper's.
 const CURVE_INTERVAL_S: f64 = 0.016;
 const PAPER_INTERVAL_S: f64 = 0.004;
-/// The pupil holds still for this long after the light.
-const STILL_S: f64 = 0.15;
 /// Samples wanted for the resting size. Dark ones are used only to make up this number, since the light changes the
 /// picture and so, slightly, the measured size.
 const RESTING_SAMPLES: usize = 3;

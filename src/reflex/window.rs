@@ -13,6 +13,10 @@ pub const LEAD_IN_S: f64 = 0.3;
 pub const LONGEST_GAP_S: f64 = 0.25;
 /// Most of a constriction is over by this time, so a longer gap that starts later and ends in time is bridged too.
 const CONSTRICTION_S: f64 = 0.8;
+/// The pupil holds still for this long after the light.
+pub(super) const STILL_S: f64 = 0.15;
+/// It must be seen this close to the end of the window.
+const LAST_SEEN_S: f64 = 0.15;
 /// With samples further apart, a cut between two stills cannot be told from a constriction.
 const LONGEST_INTERVAL_S: f64 = 0.13;
 
@@ -48,14 +52,14 @@ impl Window {
     }
 }
 
-/// Whether `samples` cover the answer to a light at `on_s`, up to `end_s`, with no gap too long to bridge.
+/// Whether `samples` cover the answer to a light at `on_s`, up to `end_s`, with no more missing than can be bridged.
 pub(super) fn covers(samples: &[Sample], interval_s: f64, on_s: f64, end_s: f64) -> bool {
-    let is_long = |gap_s: f64| gap_s - interval_s > LONGEST_GAP_S + 0.002;
     let (Some(first), Some(last)) = (samples.first(), samples.last()) else { return false };
-    // The resting size must be seen before the earliest reflex begins.
-    first.0 <= on_s + 0.15
-        && !is_long(end_s - last.0)
-        && !samples
-            .windows(2)
-            .any(|pair| pair[1].0 > on_s + 0.15 && pair[0].0 < on_s + CONSTRICTION_S && is_long(pair[1].0 - pair[0].0))
+    // Gaps add up, or a few stills with gaps between them would do for a constriction.
+    let steps = samples.windows(2).filter(|pair| pair[1].0 > on_s + STILL_S && pair[0].0 < on_s + CONSTRICTION_S);
+    let gaps_s = steps.map(|pair| pair[1].0 - pair[0].0).filter(|&step_s| step_s > LONGEST_INTERVAL_S);
+    // The start gives the resting size, and the end shows whether the pupil came back as a lid would.
+    first.0 <= on_s + STILL_S
+        && end_s - last.0 <= LAST_SEEN_S
+        && gaps_s.map(|gap_s| gap_s - interval_s).sum::<f64>() <= LONGEST_GAP_S + 0.002
 }

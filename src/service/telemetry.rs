@@ -119,7 +119,9 @@ pub(crate) async fn observe(mut request: Request, next: Next) -> Response {
         trace_id,
         caller = field::Empty,
         verdict = field::Empty,
-        otel.kind = "server", otel.name = route, otel.status_code = field::Empty
+        otel.kind = "server",
+        otel.name = route,
+        otel.status_code = field::Empty
     );
     // This fails only where no spans are exported.
     let _ = span.set_parent(parent);

@@ -56,7 +56,9 @@ impl Store {
         };
         let pool = pool.map_err(|cause| match cause {
             // sqlx retries a refused connection until its time is up, and reports only the time.
-            sqlx::Error::PoolTimedOut => Error::new(Code::Unavailable, "nothing accepts connections at the host and port in --database"),
+            sqlx::Error::PoolTimedOut => {
+                Error::new(Code::Unavailable, "nothing accepts connections at the host and port in --database")
+            }
             cause => Error::new(Code::Unavailable, format!("the database cannot be opened: {cause}")),
         })?;
         let migrated = sqlx::migrate!().run(&pool).await;

@@ -15,8 +15,6 @@ const CURVE_STEP_S: f64 = 0.02;
 const LEAST_EARLY_AMPLITUDE: f64 = 0.17;
 /// So does one of which more than this share fell between two samples, since it could be the start of a blink.
 const MOST_EARLY_JUMP: f64 = 0.4;
-/// A look is taken only if the pupil was measured this close to it.
-const FRESH_S: f64 = 0.13;
 
 impl ReflexModel {
     /// Measures the answer to `flash` as this model was trained to.
@@ -36,8 +34,7 @@ impl ReflexModel {
 impl Look {
     /// Measures the answer to `flash` up to this look.
     pub fn measure(window_s: f64, trace: &Trace, flash: &Flash) -> Option<Response> {
-        let response = Response::measure(trace, flash, FeatureSet::Curve, window_s).ok()?;
-        (response.samples.last()?.0 >= window_s - FRESH_S).then_some(response)
+        Response::measure(trace, flash, FeatureSet::Curve, window_s).ok()
     }
 
     /// The score of a response measured up to this look.

@@ -1,6 +1,6 @@
 //! A frame sequence, reduced as it arrives to a few numbers a frame, and its verdict.
 
-use super::stretch::Stretch;
+use super::stretch::{Measured, Stretch};
 use super::{Detail, FrameDetail, Judge, Outcome, Prepared, Stimulus, Verdict, best_frames};
 use crate::capture::{Clip, Digest, Frame, Timing, Trace};
 use crate::eye::{Sighting, Signature, Tracker, focus};
@@ -12,6 +12,8 @@ use crate::{Error, Reason, Result};
 const SMALL_DILATION: f64 = 0.22;
 /// Below this focus value even the pupil's edge is washed out, and a missing reflex says nothing.
 const LEAST_FOCUS: f32 = 1.2;
+/// A dark spot that is less like an eye than this, and does not react, may be a lash on a closed lid.
+const LEAST_EYE_LIKENESS: f32 = 0.38;
 /// At least this share of a constriction relative to the iris must show in the pupil's own pixels. Otherwise it is
 /// the iris that grew, whether in truth or by a slip of its outline.
 const LEAST_OWN_CONSTRICTION: f64 = 0.35;
@@ -121,6 +123,9 @@ impl Judge {
                     && median(stretch.frames.iter().map(|frame| frame.focus)) < LEAST_FOCUS =>
             {
                 Some(Reason::Blurred)
+            }
+            Some(_) if is_weak && median(stretch.frames.iter().map(Measured::eye_likeness)) < LEAST_EYE_LIKENESS => {
+                Some(Reason::NoEye)
             }
             Some(response) if is_weak && response.resting_size < SMALL_DILATION => Some(Reason::PupilTooSmall),
             Some(response) if verdict.verdict == Outcome::Live => {

@@ -67,6 +67,11 @@ impl<'a> Measured<'a> {
         self.pupil.outline.extent(self.iris.axis())
     }
 
+    /// From 0 to 1: how round the pupil is, and how much of both boundaries was seen.
+    pub(super) fn eye_likeness(&self) -> f32 {
+        self.pupil.outline.aspect() * self.pupil.support * self.iris.support
+    }
+
     fn iris_width_px(&self) -> f32 {
         self.iris.outline.extent(self.iris.axis())
     }

@@ -28,7 +28,7 @@ fn answer_to(challenge: &Value) -> Value {
 #[test]
 fn a_schedule_fits_in_six_seconds_and_never_flashes_twice_within_one() {
     for flashes in (0..1000).map(|seed| draw_flashes(&mut rng(seed))) {
-        assert!(flashes[0].on_s > 0.0 && flashes[2].off_s < Some(CHALLENGE_S));
+        assert!(flashes[0].on_s > 0.0 && flashes[flashes.len() - 1].off_s < Some(CHALLENGE_S));
         assert!(flashes.windows(2).all(|pair| pair[1].on_s - pair[0].on_s > 0.999));
     }
 }
@@ -45,6 +45,17 @@ fn an_answer_must_have_every_flash_and_no_other() {
     assert_eq!(reasons(&flashes), []);
     assert_eq!(reasons(&flashes[..2]), [Reason::FlashUnanswered]);
     assert_eq!(reasons(&[flashes[0], flashes[1], Flash::at(3.4), flashes[2]]), [Reason::UnaskedReaction]);
+}
+
+#[test]
+fn a_ripple_does_not_answer_the_later_flashes() {
+    for seed in 0..40 {
+        let flashes = draw_flashes(&mut rng(seed));
+        let trace = answering(&flashes[..1], seed).trace().unwrap();
+        let rippled = trace.measured().map(|(t_s, size)| Some(size * (1.0 + 0.02 * (12.0 * t_s).sin())));
+        let trace = irislive::capture::Trace::new(trace.t_s().to_vec(), rippled).unwrap();
+        assert_ne!(Judge::default().trace(&trace, &Stimulus::Challenge(flashes)).unwrap().verdict, Outcome::Live);
+    }
 }
 
 #[test]

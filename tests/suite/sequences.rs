@@ -195,6 +195,26 @@ fn a_gap_of_a_quarter_second_is_bridged_and_no_longer() {
 }
 
 #[test]
+fn steps_and_dips_do_not_become_reflexes_by_hiding_in_gaps() {
+    let shapes: [fn(f64) -> Option<f64>; 4] = [
+        |t_s| (!(0.3..0.47).contains(&t_s)).then_some(if t_s < 0.3 { 1.0 } else { 0.7 }),
+        |t_s| {
+            (!(0.25..0.42).contains(&t_s) && !(0.5..0.67).contains(&t_s))
+                .then_some(1.0 - 0.15 * f64::from(u8::from(t_s > 0.3) + u8::from(t_s > 0.6)))
+        },
+        |t_s| {
+            (!(0.25..0.42).contains(&t_s)).then_some(1.0 - 0.15 * f64::from(u8::from(t_s > 0.3) + u8::from(t_s > 0.6)))
+        },
+        |t_s| (t_s < 0.94).then_some(1.0 - 0.3 * ((t_s - 0.25) / 0.4).clamp(0.0, 1.0)),
+    ];
+    for (index, shape) in shapes.into_iter().enumerate() {
+        let t_s: Vec<f64> = (0..45).map(|at| f64::from(at) / 30.0).collect();
+        let trace = Trace::new(t_s.clone(), t_s.into_iter().map(shape)).unwrap();
+        assert_ne!(Judge::default().trace(&trace, &light(0.0)).unwrap().verdict, Outcome::Live, "shape {index}");
+    }
+}
+
+#[test]
 fn no_lead_in_is_needed_and_what_lies_outside_the_window_is_ignored() {
     assert_eq!(judge_trace(|t_s| t_s >= 0.5, 0.5).reasons, []);
     assert_eq!(judge_trace(|t_s| (0.19..1.71).contains(&t_s), 0.5).score, judge_trace(|_| true, 0.5).score);
