@@ -25,7 +25,8 @@ pub(super) async fn demo(config: Config) -> Result<()> {
     serve_while(config, async move |url| {
         let client = Client::new(&url, key.as_ref(), certificate.as_ref(), false)?;
         emit("Simulated captures, verified through the service:\n")?;
-        let captures: [(&str, fn() -> Payload); 4] = [
+        type Capture = fn() -> Payload;
+        let captures: [(&str, Capture); 4] = [
             ("an eye that reacts to a flash", || Payload::simulated_sequence(Behaviour::Live, 54, Encoding::Pgm)),
             ("a print pulled away at the flash", || {
                 Payload::simulated_sequence(Behaviour::PulledPrint, 54, Encoding::Pgm)

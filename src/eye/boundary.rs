@@ -123,8 +123,8 @@ impl Fit {
             let (mut matrix, mut right) = ([[0.0; 5]; 5], [0.0; 5]);
             for row in 0..5 {
                 let weighted = lanes(|ray| weights[ray] * fan.0[row][ray]);
-                for column in 0..=row {
-                    matrix[row][column] = f64::from(dot(&weighted, &fan.0[column]));
+                for (entry, harmonic) in matrix[row][..=row].iter_mut().zip(&fan.0) {
+                    *entry = f64::from(dot(&weighted, harmonic));
                 }
                 // While lids still count as boundary, the shape is held, or it would bend to take them in.
                 let pull = prior.weight[row] + if row >= 3 && round < 2 { RAYS as f32 / 2.0 } else { 0.0 };

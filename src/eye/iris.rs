@@ -205,8 +205,7 @@ fn strongest_ring(frame: &Frame, pupil: &Pupil, fan: &Fan, is_sideways: bool) ->
             }
         }
         let likelihood = 1.0 - 0.006 * shift.dot(shift);
-        for step in FIRST_STEP..SEARCH_STEPS {
-            let (one, other) = (arcs[0][step], arcs[1][step]);
+        for (step, (&one, &other)) in arcs[0].iter().zip(&arcs[1]).enumerate().skip(FIRST_STEP) {
             let total = likelihood * (one + other + 0.5 * at_most(one, other));
             if total > best_votes {
                 (best, best_votes) = ((step, shift), total);

@@ -84,7 +84,7 @@ impl Pupil {
         // Around a wide pupil, the band's outer end is already on the sclera.
         let near_contrast = at_least(lane_quantile(&level(STEPS / 2 + 1), 0.5) - grey, 0.4 * contrast);
         // The pupil's edge starts from the pupil's grey. The iris's own ridges, however steep, start higher.
-        let edges = band.edges(|before| at_least(1.0 - at_least(before - grey, 0.0) / (2.2 * near_contrast), 0.02));
+        let edges = band.edges(|before| at_least(1.0 - at_least(before - grey, 0.0) / (1.6 * near_contrast), 0.02));
         let unlit = lanes(|ray| f32::from(u8::from(edges.beyond[ray] < grey + GLARE_CONTRASTS * contrast)));
         // A reflection's halo reaches the rays beside it.
         let clear = lanes(|ray| unlit[(ray + RAYS - 1) % RAYS] * unlit[ray] * unlit[(ray + 1) % RAYS]);

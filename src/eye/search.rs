@@ -9,9 +9,9 @@ use crate::numeric::vectorised;
 /// Frames with a shorter side hold no measurable eye.
 const LEAST_SIDE: usize = 32;
 /// Candidates refined in one search.
-const MOST_CANDIDATES: usize = 12;
+const MOST_CANDIDATES: usize = 8;
 /// Candidates with less than this share of the best one's votes are not refined.
-const RIVAL_VOTES: f32 = 0.5;
+const RIVAL_VOTES: f32 = 0.6;
 /// Below this merit a dark blob is not reported as a pupil.
 const LEAST_MERIT: f32 = 0.12;
 /// A pupil of this merit needs no second look at a finer scale.

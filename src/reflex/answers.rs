@@ -26,7 +26,7 @@ const RECOVERIES_S: [f64; 2] = [1.0, 3.0];
 /// Each answer's start is looked for in these steps, this many either way.
 const SCAN: (f64, i32) = (0.03, 15);
 /// How much sooner or later than the first a later answer may come. Weaker reflexes are slower.
-const LATENCY_CHANGES_S: std::ops::RangeInclusive<f64> = -0.14..=0.17;
+const LATENCY_CHANGES_S: std::ops::RangeInclusive<f64> = -0.13..=0.16;
 /// A later answer is at least this share of the first one's depth.
 const LEAST_ANSWER: f64 = 0.2;
 /// The answers leave at most this share of the pupil's movement unexplained.

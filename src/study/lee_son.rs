@@ -23,6 +23,9 @@ const BAND_MM: f64 = 50.0;
 /// The rule whose errors are given by distance.
 const CHOSEN: &str = "SVM, kernel chosen by cross-validation";
 
+/// A way to score a pair.
+type Rule<'a> = &'a dyn Fn(&Case) -> f64;
+
 /// Equal error rates, each the mean of the five halvings. The checks that need no training are left out, as in the paper.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct LeeSonResults {
@@ -101,7 +104,7 @@ fn halving(samples: &[PairSample], seed: u64) -> Result<LeeSonResults> {
         (1..10).map(|tenths| f64::from(tenths) / 10.0).map(|weight| (weight, eer(training.iter(), &weighted(weight))));
     let weight = weights.min_by(|a, b| a.1.total_cmp(&b.1)).map_or(0.5, |best| best.0);
     let best = fusion(all_bands.clone());
-    let simple: [(&str, &dyn Fn(&Case) -> f64); 11] = [
+    let simple: [(&str, Rule); 11] = [
         (CHOSEN, &best),
         ("SVM, HH band only", &fusion(hh_only)),
         ("weighted sum", &weighted(weight)),
@@ -129,7 +132,7 @@ fn halving(samples: &[PairSample], seed: u64) -> Result<LeeSonResults> {
     Ok(LeeSonResults { rules, by_distance_mm: by_distance.filter(|(_, eer)| eer.is_finite()).collect() })
 }
 
-fn eer<'a>(cases: impl Iterator<Item = &'a Case<'a>>, score: &dyn Fn(&Case) -> f64) -> f64 {
+fn eer<'a>(cases: impl Iterator<Item = &'a Case<'a>>, score: Rule) -> f64 {
     Scores::gather(cases.map(|case| case.sample.label.scored(score(case)))).eer().unwrap_or(f64::NAN)
 }
 

@@ -5,6 +5,7 @@
 mod czajka;
 mod derive;
 mod evaluate;
+mod experiment;
 mod extract;
 mod folds;
 mod lee_son;
@@ -17,7 +18,8 @@ mod train_reflex;
 
 pub use czajka::{CzajkaRow, czajka_experiment};
 pub use derive::{MISTIMED_BY_S, mistimed};
-pub use evaluate::{Evaluation, Experiment, Judged};
+pub use evaluate::{Evaluation, Judged};
+pub use experiment::Experiment;
 pub use extract::{Extracted, Label, PairSample, TraceSample, Unusable, judge_path, measure_clip};
 pub use lee_son::{LeeSonResults, lee_son_experiment};
 pub use manifest::{Manifest, Row};

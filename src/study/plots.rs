@@ -188,7 +188,8 @@ pub(super) fn plane(evaluation: &Evaluation) -> Result<String> {
 /// Czajka's figures 6 to 8.
 pub(super) fn error_by_window(rows: &[CzajkaRow]) -> Result<String> {
     let kernels: std::collections::BTreeSet<&String> = rows.iter().map(|row| &row.kernel).collect();
-    let rates: [(&str, fn(&CzajkaRow) -> f64); 2] = [("APCER", |row| row.apcer), ("NPCER", |row| row.npcer)];
+    type Rate = fn(&CzajkaRow) -> f64;
+    let rates: [(&str, Rate); 2] = [("APCER", |row| row.apcer), ("NPCER", |row| row.npcer)];
     let lines = kernels.into_iter().flat_map(|kernel| rates.map(|rate| (kernel, rate))).zip(OTHERS).map(
         |((kernel, (name, rate)), colour)| {
             let points =

@@ -227,7 +227,7 @@ impl Training {
             match (index % 2, index / 2 % 8) {
                 (0, _) => reflex()?.live(),
                 (_, 0 | 1) => reflex()?.mistimed(),
-                (_, 2) if index / 16 % 2 == 0 => reflex()?.partial_blink(),
+                (_, 2) if (index / 16).is_multiple_of(2) => reflex()?.partial_blink(),
                 (_, 2) => reflex()?.cut(1 + index / 32 % 2),
                 (_, 3) => pick(&quiet, index / 16)?.wandering(),
                 (_, 4) => reflex()?.restless(),

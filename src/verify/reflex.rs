@@ -82,7 +82,8 @@ impl Judge {
     /// A `live` verdict if the evidence up to `look` is already enough for one. A look never says `attack`.
     pub(super) fn look(&self, look: &Look, trace: &Trace, flash: &Flash) -> Option<(Verdict, Option<Response>)> {
         let response = Look::measure(look.window_s, trace, flash)?;
-        let mut verdict = Verdict { threshold: Some(look.threshold), ..self.blank() };
+        let mut verdict =
+            Verdict { threshold: Some(look.threshold.max(self.operating_point().threshold)), ..self.blank() };
         verdict.decide(look.score(&response), None);
         verdict.detail = self.reflex_detail(trace, &Stimulus::Light(*flash), FeatureSet::Curve, Some(&response));
         verdict.reasons.is_empty().then_some((verdict, Some(response)))
