@@ -1,7 +1,9 @@
 //! Calls a running service, for `demo`, `load` and `health`.
 
+use std::convert::Infallible;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::body::Body;
 use axum::http::{HeaderValue, Request, StatusCode, Uri, header};
@@ -14,12 +16,17 @@ use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, Server
 use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime, pem::PemObject};
 use rustls::{DigitallySignedStruct, SignatureScheme};
+use tokio::sync::Notify;
+use tokio::time::timeout;
 use tower::ServiceExt;
 
 use super::payload::{PIECE_BYTES, Payload, Post};
 use crate::grpc::proto::{self, liveness_client::LivenessClient};
 use crate::service::{Secret, cryptography};
 use crate::{Code, Error, Result};
+
+/// How long to wait for `100 Continue` before sending anyway.
+const CONTINUE_PATIENCE: Duration = Duration::from_secs(5);
 
 /// A pool of connections to one service.
 #[derive(Clone)]
@@ -87,18 +94,22 @@ impl Client {
 
     /// The JSON verdict on `post`, or the service's error.
     pub(super) async fn post(&self, post: Post) -> Result<serde_json::Value> {
-        // An upload that is answered early, as a shed one is, stops when this call returns.
-        let uploading = Arc::new(());
-        let (watched, length) = (Arc::downgrade(&uploading), post.body.len());
-        let piece = move |start: usize| match watched.upgrade() {
-            Some(_) => Ok(post.body.slice(start..length.min(start + PIECE_BYTES))),
-            None => Err("the service has answered"),
-        };
+        // Like curl, this asks before it sends a large body, so that a shed request costs nothing.
+        let (go_ahead, length) = (Arc::new(Notify::new()), post.body.len());
+        let (asks_first, told) = (length > PIECE_BYTES, go_ahead.clone());
+        let body = stream::once(async move {
+            if asks_first {
+                let _ = timeout(CONTINUE_PATIENCE, told.notified()).await;
+            }
+            Ok::<_, Infallible>(post.body)
+        });
         let request = Request::post(post.path)
             .header(header::CONTENT_TYPE, post.content_type)
             .header(header::CONTENT_LENGTH, length);
-        let request = request.body(Body::from_stream(stream::iter((0..length).step_by(PIECE_BYTES).map(piece))));
-        let response = self.clone().send(request.map_err(|cause| Error::new(Code::Internal, cause))?).await?;
+        let request = if asks_first { request.header(header::EXPECT, "100-continue") } else { request };
+        let mut request = request.body(Body::from_stream(body)).map_err(|cause| Error::new(Code::Internal, cause))?;
+        hyper::ext::on_informational(&mut request, move |_| go_ahead.notify_one());
+        let response = self.clone().send(request).await?;
         let status = response.status();
         let body = response.into_body().collect().await.map_err(|cause| Error::new(Code::Internal, cause))?.to_bytes();
         let json: serde_json::Value = serde_json::from_slice(&body).unwrap_or_default();

@@ -13,7 +13,7 @@ use crate::pair::PairCapture;
 use crate::simulate::{Behaviour, Presentation, Recording, SimulatedPair, Subject};
 use crate::study::Row;
 
-/// Large bodies are sent in pieces of this size.
+/// A clip goes over gRPC in pieces of this size, and a larger HTTP body is announced first.
 pub(super) const PIECE_BYTES: usize = 1 << 20;
 
 /// How simulated images are saved or sent.

@@ -14,8 +14,9 @@ const MOST_CANDIDATES: usize = 8;
 const RIVAL_VOTES: f32 = 0.6;
 /// Below this merit a dark blob is not reported as a pupil.
 const LEAST_MERIT: f32 = 0.12;
-/// A pupil of this merit needs no second look at a finer scale.
+/// A pupil of this merit, or this support, needs no second look at a finer scale.
 const SURE_MERIT: f32 = 0.45;
+const SURE_SUPPORT: f32 = 0.7;
 
 /// A blob less uneven than this has nothing darker inside it.
 const EVEN: f32 = 0.2;
@@ -60,14 +61,19 @@ pub fn locate(frame: &Frame) -> Option<Sighting> {
     let scale = Plane::working_scale(frame);
     let whole = (0..frame.width(), 0..frame.height());
     let mut found = pupils(frame, &whole, scale, MOST_CANDIDATES);
-    if scale > 2 && found.first().is_none_or(|(_, merit)| *merit < SURE_MERIT) {
+    if scale > 2 && found.first().is_none_or(|(pupil, merit)| *merit < SURE_MERIT && pupil.support < SURE_SUPPORT) {
         found.extend(pupils(frame, &whole, scale.div_ceil(2), MOST_CANDIDATES));
         found.sort_by(|a, b| b.1.total_cmp(&a.1));
     }
-    let &(_, best_merit) = found.first()?;
-    // Among near equals, the blob with an iris around it is the pupil.
-    let rivals = found.iter().take(3).filter(|(_, merit)| *merit >= RIVAL_MERIT * best_merit);
-    let mut eyes: Vec<_> = rivals.map(|&(blob, merit)| eye_at(frame, blob, merit)).collect();
+    let &(best, best_merit) = found.first()?;
+    let mut eyes = vec![eye_at(frame, best, best_merit)];
+    // Among near equals, the blob with an iris around it is the pupil. Where the first has a plain one, only a second
+    // eye is still worth looking for.
+    let plain = eyes[0].0.iris.filter(|iris| iris.support > 0.85 && eyes[0].0.pupil.support >= SURE_SUPPORT);
+    let is_rival = |(blob, merit): &&(Pupil, f32)| {
+        *merit >= RIVAL_MERIT * best_merit && plain.is_none_or(|iris| iris.outline.reach(blob.outline.centre) > 1.0)
+    };
+    eyes.extend(found[1..].iter().take(2).filter(is_rival).map(|&(blob, merit)| eye_at(frame, blob, merit)));
     eyes.sort_by(|a, b| b.1.total_cmp(&a.1));
     let (eye, merit) = eyes[0];
     let has_rival = eyes[1..].iter().any(|(other, merit)| *merit >= SURE_MERIT && are_two_eyes(&eye, other));

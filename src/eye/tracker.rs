@@ -1,5 +1,6 @@
 //! Follows one eye from frame to frame, and searches again when the evidence for it fades.
 
+use super::plane::window_around;
 use super::{Eye, Iris, Pupil, Sighting, locate};
 use crate::capture::Frame;
 
@@ -12,6 +13,8 @@ const DOUBTFUL_FRAMES: u32 = 12;
 /// An iris with less support than this may be a ring of texture, so it is searched for again every few frames.
 const SURE_IRIS_SUPPORT: f32 = 0.85;
 const DOUBTFUL_IRISES: u32 = 3;
+/// Each search that confirms it doubles the wait for the next, up to this many times.
+const MOST_CONFIRMATIONS: u32 = 4;
 /// A tracked blob that is this uneven inside is an iris or a shadow.
 const MOST_UNEVENNESS: f32 = 0.8;
 
@@ -24,6 +27,7 @@ pub struct Tracker {
     iris: Option<(Iris, Pupil)>,
     doubtful_frames: u32,
     doubtful_irises: u32,
+    confirmations: u32,
 }
 
 impl Tracker {
@@ -35,7 +39,7 @@ impl Tracker {
         let seen = match followed {
             Some(_) if self.doubtful_frames < DOUBTFUL_FRAMES => followed,
             _ => {
-                self.doubtful_frames = 0;
+                (self.doubtful_frames, self.confirmations) = (0, 0);
                 self.search(frame, followed)
             }
         }?;
@@ -50,17 +54,21 @@ impl Tracker {
         if frame.width().min(frame.height()) < 2 {
             return None;
         }
+        self.iris.into_iter().for_each(|(iris, _)| warm(frame, &iris));
         let pupil = Pupil::refine(frame, self.pupil?.outline)?;
         if pupil.support < LOST_SUPPORT || pupil.unevenness > MOST_UNEVENNESS || !pupil.is_dark() {
             return None;
         }
         let followed = self.follow_iris(frame, &pupil);
         self.doubtful_irises += u32::from(followed.is_some_and(|iris| iris.support < SURE_IRIS_SUPPORT));
-        if followed.is_some() && self.doubtful_irises < DOUBTFUL_IRISES {
+        if followed.is_some() && self.doubtful_irises < DOUBTFUL_IRISES << self.confirmations {
             return Some(Eye { pupil, iris: followed });
         }
         self.doubtful_irises = 0;
-        Some(Eye { pupil, iris: clearer(followed, Iris::search(frame, &pupil)) })
+        let iris = clearer(followed, Iris::search(frame, &pupil));
+        self.confirmations =
+            if followed.is_some() && iris == followed { (self.confirmations + 1).min(MOST_CONFIRMATIONS) } else { 0 };
+        Some(Eye { pupil, iris })
     }
 
     /// The last iris, carried along with the pupil and measured afresh.
@@ -90,6 +98,17 @@ impl Tracker {
         }
         found.eye.iris = clearer(self.follow_iris(frame, &found.eye.pupil), found.eye.iris);
         Some(found)
+    }
+}
+
+/// Brings the eye into the processor's cache in order. Rays that met it cold would wait on memory at every sample,
+/// which takes three times as long as all their arithmetic. A very large eye is sampled too sparsely to gain.
+fn warm(frame: &Frame, iris: &Iris) {
+    const CACHE_LINE: usize = 64;
+    let (columns, rows) = window_around(frame, &iris.outline.scaled(1.3), 1);
+    if columns.len() * rows.len() <= 1 << 19 {
+        let lines = rows.flat_map(|y| frame.row(y)[columns.clone()].iter().step_by(CACHE_LINE));
+        std::hint::black_box(lines.fold(0, |any, grey| any | grey));
     }
 }
 

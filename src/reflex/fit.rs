@@ -8,10 +8,11 @@ use crate::numeric::{dot, solve, vectorised};
 /// The seven parameters, then the resting level.
 pub(super) type Unknowns = [f64; 8];
 
-const MOST_STEPS: u64 = 60;
-/// A step that improves the cost by less than this share ends the fit. The curve has stopped moving by then, though
-/// the parameters could slide along their valley for hundreds of steps more.
+const MOST_STEPS: u64 = 100;
+/// Steps that improve the cost by less than this share end the fit. The curve has stopped moving by the first, while
+/// the parameters slide on along their valley, which matters only to the paper's plain fit, whose features they are.
 const LEAST_GAIN: f64 = 2e-3;
+const LEAST_PLAIN_GAIN: f64 = 5e-5;
 /// With this much damping no step helps: the fit is at a corner of the cost.
 const MOST_DAMPING: f64 = 1e4;
 /// Samples are padded to a multiple of this, the widest vector.
@@ -60,6 +61,7 @@ impl Fitting {
             low,
             high,
             damping: 0.03,
+            least_gain: if self.outlier_scale.is_finite() { LEAST_GAIN } else { LEAST_PLAIN_GAIN },
             small_gains: 0,
         };
         let cost = solver.here.cost;
@@ -130,7 +132,8 @@ struct LevenbergMarquardt {
     low: Unknowns,
     high: Unknowns,
     damping: f64,
-    /// Steps in a row that gained less than [`LEAST_GAIN`].
+    least_gain: f64,
+    /// Steps in a row that gained less than that.
     small_gains: u32,
 }
 
@@ -168,7 +171,7 @@ impl Solver<Fitting, Progress> for LevenbergMarquardt {
             .map(|(trial, fitting)| (trial, fitting.local(&trial, &mut self.columns)));
         match tried {
             Some((trial, there)) if there.cost < self.here.cost => {
-                let is_small = there.cost > (1.0 - LEAST_GAIN) * self.here.cost;
+                let is_small = there.cost > (1.0 - self.least_gain) * self.here.cost;
                 self.small_gains = if is_small { self.small_gains + 1 } else { 0 };
                 (self.here, self.damping) = (there, (self.damping / 4.0).max(1e-7));
                 Ok((state.param(trial).cost(there.cost), None))

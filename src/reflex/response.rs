@@ -21,8 +21,7 @@ const OUTLIER_SCALE: f64 = 0.02;
 const LOW: Unknowns = [0.0, 0.03, 0.03, 0.0, 0.0, 0.05, 0.0, -0.5];
 const HIGH: Unknowns = [5.0, 5.0, 5.0, 1.2, 2.0, 10.0, 1.2, 0.5];
 
-/// The start and the bounds of the author's released code, with no resting level.
-const PAPER_START: Unknowns = [1.0, 0.25, 0.25, 0.28, 1.0, 0.4, 0.35, 0.0];
+/// The bounds of the author's released code, with no resting level.
 const PAPER_LOW: Unknowns = [0.0, 1e-3, 1e-3, 0.0, 0.0, 1e-3, 0.0, 0.0];
 const PAPER_HIGH: Unknowns = [100.0, 25.0, 25.0, 28.0, 100.0, 40.0, 35.0, 0.0];
 /// Half the paper's one-second median.
@@ -60,8 +59,10 @@ impl Response {
             FeatureSet::Paper => {
                 let sizes = paper_samples(trace, flash, window_s)?;
                 let resting_size = sizes[0].1;
-                let fitting = Fitting::new(&changes(&sizes, resting_size), light_s, f64::INFINITY);
-                (sizes, resting_size, fitting.solve(PAPER_START, PAPER_LOW, PAPER_HIGH).ok_or(Reason::FitFailed)?)
+                let changes = changes(&sizes, resting_size);
+                let fitted =
+                    Fitting::new(&changes, light_s, f64::INFINITY).solve(first_guess(&changes), PAPER_LOW, PAPER_HIGH);
+                (sizes, resting_size, fitted.ok_or(Reason::FitFailed)?)
             }
         };
         let resting_size = resting_size * (1.0 + level);

@@ -36,7 +36,7 @@ pub(super) fn meter(
 ) -> Result<Request> {
     let (parts, body) = request.into_parts();
     let body = Metered {
-        body: Lingering { body, is_http1: parts.version < Version::HTTP_2 },
+        body: Lingering { body, is_sending: parts.version < Version::HTTP_2 },
         call: call.clone(),
         read: 0,
         burst: 0,
@@ -53,19 +53,22 @@ pub(super) fn meter(
 
 /// Lets go of a request that was not admitted, in such a way that its client still gets the answer.
 pub(crate) fn refuse(request: Request) {
-    drop(Lingering { is_http1: request.version() < Version::HTTP_2, body: request.into_body() });
+    // A client that asked before sending has sent nothing.
+    let is_sending = request.version() < Version::HTTP_2 && !request.headers().contains_key(axum::http::header::EXPECT);
+    drop(Lingering { is_sending: is_sending, body: request.into_body() });
 }
 
 /// Closing an HTTP/1 connection with unread data resets it, and a client that is still writing loses the answer.
 /// A body that is dropped early is therefore read out in the background.
 struct Lingering {
     body: Body,
-    is_http1: bool,
+    /// Whether an HTTP/1 client may still be writing it.
+    is_sending: bool,
 }
 
 impl Drop for Lingering {
     fn drop(&mut self) {
-        if self.is_http1 && !self.body.is_end_stream() {
+        if self.is_sending && !self.body.is_end_stream() {
             let mut body = std::mem::take(&mut self.body);
             tokio::spawn(timeout(LINGER_LIMIT, async move {
                 sleep(LINGER_PAUSE).await;
@@ -105,12 +108,12 @@ impl Metered {
                 timer.set(sleep(limit - PAUSE));
                 ready!(timer.as_mut().poll(context));
             }
-            self.body.is_http1 = false;
+            self.body.is_sending = false;
             let problem = format!("the upload sent nothing for {} s (--stall-timeout-s)", limit.as_secs());
             return Poll::Ready(Some(Err(Error::new(Code::Timeout, problem))));
         };
         self.stall = None;
-        self.body.is_http1 &= matches!(frame, Some(Ok(_)));
+        self.body.is_sending &= matches!(frame, Some(Ok(_)));
         Poll::Ready(frame.map(|frame| {
             let frame =
                 frame.map_err(|cause| Error::new(Code::MalformedRequest, format!("the upload broke off: {cause}")))?;
