@@ -39,12 +39,15 @@ pub fn run() {
         distance_mm: None,
     };
     println!("verify a raw pair, real: {:.0} µs", micros(|| judge_pair(Some(&judge), &real, Options::default())));
-    traces(
-        &Manifest::read(&data.join("traces/manifest.csv"))
-            .unwrap()
-            .traces(3.0, 3.0, &Limits::default(), &|| ())
-            .samples,
-    );
+    let path = data.join("traces/manifest.csv");
+    let samples = Manifest::read(&path).unwrap().traces(3.0, 3.0, &Limits::default(), &|| ()).samples;
+    let rows =
+        csv::Reader::from_path(path).unwrap().into_deserialize::<std::collections::HashMap<String, String>>().flatten();
+    let valid = samples
+        .into_iter()
+        .zip(rows)
+        .filter(|(sample, row)| sample.label.is_live() && row["valid"].parse::<f64>().unwrap() >= 0.8);
+    traces(&valid.map(|(sample, _)| sample).collect::<Vec<_>>());
 }
 
 fn frames(name: &str, frames: &[Frame]) {
@@ -83,12 +86,9 @@ fn growth(frames: &[Frame]) {
 
 /// The traces that the SciPy peer fits: the live ones of which 80% was measured, with a light that stays on.
 fn traces(samples: &[TraceSample]) {
-    let is_valid = |sample: &&TraceSample| {
-        sample.label.is_live() && 10 * sample.trace.measured().count() >= 8 * sample.trace.t_s().len()
-    };
     let (judge, flash) = (Judge::default(), Flash::at(0.0));
     let paper = |sample: &TraceSample| Response::measure(&sample.trace, &flash, FeatureSet::Paper, 3.0);
-    let over = |figure: &dyn Fn(&TraceSample) -> f64| median(samples.iter().filter(is_valid).map(figure).collect());
+    let over = |figure: &dyn Fn(&TraceSample) -> f64| median(samples.iter().map(figure).collect());
     let goodness_of_fit = over(&|sample| paper(sample).map_or(0.0, |response| response.goodness_of_fit));
     println!(
         "the paper's 3 s fit, with its median filter: {:.0} µs, median goodness of fit {goodness_of_fit:.4}",

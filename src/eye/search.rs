@@ -55,13 +55,23 @@ pub struct Sighting {
 
 /// Finds the eye in one frame.
 pub fn locate(frame: &Frame) -> Option<Sighting> {
+    locate_again(frame, None)
+}
+
+/// The same, knowing the radius of a pupil seen earlier. The slow search for tiny pupils is then left out where it
+/// cannot help, as in every frame of a blink.
+pub(super) fn locate_again(frame: &Frame, earlier_radius_px: Option<f32>) -> Option<Sighting> {
     if frame.width().min(frame.height()) < LEAST_SIDE {
         return None;
     }
     let scale = Plane::working_scale(frame);
     let whole = (0..frame.width(), 0..frame.height());
     let mut found = pupils(frame, &whole, scale, MOST_CANDIDATES);
-    if scale > 2 && found.first().is_none_or(|(pupil, merit)| *merit < SURE_MERIT && pupil.support < SURE_SUPPORT) {
+    let may_be_tiny = earlier_radius_px.is_none_or(|radius| radius < (6 * scale) as f32);
+    if scale > 2
+        && may_be_tiny
+        && found.first().is_none_or(|(pupil, merit)| *merit < SURE_MERIT && pupil.support < SURE_SUPPORT)
+    {
         found.extend(pupils(frame, &whole, scale.div_ceil(2), MOST_CANDIDATES));
         found.sort_by(|a, b| b.1.total_cmp(&a.1));
     }

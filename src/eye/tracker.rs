@@ -1,7 +1,8 @@
 //! Follows one eye from frame to frame, and searches again when the evidence for it fades.
 
 use super::plane::window_around;
-use super::{Eye, Iris, Pupil, Sighting, locate};
+use super::search::locate_again;
+use super::{Eye, Iris, Pupil, Sighting};
 use crate::capture::Frame;
 
 /// A pupil with less support than this may have drifted onto something else, so the frame is searched.
@@ -80,7 +81,9 @@ impl Tracker {
     }
 
     fn search(&self, frame: &Frame, followed: Option<Sighting>) -> Option<Sighting> {
-        let Some(mut found) = locate(frame) else { return followed };
+        let Some(mut found) = locate_again(frame, self.pupil.map(|pupil| pupil.outline.radius())) else {
+            return followed;
+        };
         let other = found.eye.pupil;
         // A search that lands on the same pupil, or on the paler iris around it, has nothing better to offer.
         let holds = |eye: Eye| {
