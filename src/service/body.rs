@@ -55,7 +55,7 @@ pub(super) fn meter(
 pub(crate) fn refuse(request: Request) {
     // A client that asked before sending has sent nothing.
     let is_sending = request.version() < Version::HTTP_2 && !request.headers().contains_key(axum::http::header::EXPECT);
-    drop(Lingering { is_sending: is_sending, body: request.into_body() });
+    drop(Lingering { is_sending, body: request.into_body() });
 }
 
 /// Closing an HTTP/1 connection with unread data resets it, and a client that is still writing loses the answer.
