@@ -23,6 +23,9 @@ const KNEE: f32 = 0.6;
 const FULL_TRUST_RISE: f32 = 0.15;
 /// Rays' worth of pull towards the pupil's centre.
 const CENTRE_PULL: f32 = 3.0;
+/// A ring that is smaller, or nearer to the pupil, is only the far side of the dark spot's own edge.
+const LEAST_RADIUS_PX: f32 = 14.0;
+const MOST_DILATION: f32 = 0.84;
 /// The support below which an outline could be noise. Rays that see no edge agree by chance about a third of the time.
 const LEAST_SUPPORT: f32 = 0.45;
 
@@ -98,7 +101,8 @@ impl Iris {
         }
         let (radius, shift) = (self.outline.radius(), self.outline.centre.distance(pupil.outline.centre));
         let is_around = pupil.outline.radius() + shift < 0.92 * radius && shift < 0.3 * radius;
-        (self.support >= LEAST_SUPPORT && is_around).then_some(self)
+        let is_own_edge = radius >= LEAST_RADIUS_PX && pupil.outline.radius() < MOST_DILATION * radius;
+        (self.support >= LEAST_SUPPORT && is_around && is_own_edge).then_some(self)
     }
 
     /// Moves the outline to the edges near it, and returns how far.

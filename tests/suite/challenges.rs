@@ -89,8 +89,14 @@ fn a_challenge_is_used_once_across_replicas_and_only_after_it_could_have_run() {
         [(422, "invalid_challenge"); 2]
     );
 
-    let uploads: Vec<_> = (0..24).map(|_| first.with_key("one").begin_upload(100)).collect();
-    crate::common::server::eventually(|| first.with_key("one").get("/v1/models").status == 503);
+    let mut uploads = Vec::new();
+    crate::common::server::eventually(|| {
+        uploads.push(first.with_key("one").begin_upload(100));
+        send(&first, "one", &expiring).status == 503
+    });
+    // The probe above may itself have held the last place, so one more upload makes sure of it.
+    uploads.push(first.with_key("one").begin_upload(100));
+    crate::common::server::eventually(|| send(&first, "one", &expiring).status == 503);
     assert_eq!(send(&first, "one", &kept).problem(), (503, "overloaded"));
     drop(uploads);
     crate::common::server::eventually(|| first.with_key("one").get("/v1/models").status == 200);
