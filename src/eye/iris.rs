@@ -84,7 +84,7 @@ impl Iris {
         // Lids also make strong edges, so the sideways reading has to be clearly the better one.
         let upright = find(false);
         let support = upright.map_or(0.0, |iris| iris.support);
-        let to_beat = if upright.is_some() { (support + 0.1).max(0.9).min(support + 0.25) } else { 0.65 };
+        let to_beat = if upright.is_some() { (support + 0.18).max(0.9).min(support + 0.25) } else { 0.65 };
         (to_beat < 1.0).then(|| find(true)).flatten().filter(|sideways| sideways.support > to_beat).or(upright)
     }
 

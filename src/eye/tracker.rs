@@ -116,6 +116,13 @@ fn warm(frame: &Frame, iris: &Iris) {
 }
 
 /// Keeps to the edge of the limbus that is being followed, unless a search found a plainly clearer one.
+/// The axis never changes in mid-track, since every measure of the eye is taken along it.
 fn clearer(followed: Option<Iris>, found: Option<Iris>) -> Option<Iris> {
-    found.filter(|found| followed.is_none_or(|followed| found.support > followed.support + 0.15)).or(followed)
+    found
+        .filter(|found| {
+            followed.is_none_or(|followed| {
+                found.is_sideways == followed.is_sideways && found.support > followed.support + 0.15
+            })
+        })
+        .or(followed)
 }

@@ -101,7 +101,9 @@ impl Pieces {
         if self.first.is_empty() && self.joined.is_empty() {
             self.first = chunk;
         } else {
-            self.joined.reserve(self.first.len() + chunk.len());
+            // Few distinct sizes let the allocator reuse one frame's memory for the next.
+            let needed = self.joined.len() + self.first.len() + chunk.len();
+            self.joined.reserve_exact(needed.next_power_of_two().max(1 << 19) - self.joined.len());
             self.joined.extend_from_slice(&std::mem::take(&mut self.first));
             self.joined.extend_from_slice(&chunk);
         }
