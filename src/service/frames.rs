@@ -16,7 +16,8 @@ use crate::Result;
 use crate::capture::{Clip, ClipFrame, RawShape, Timing};
 use crate::verify::{Feed, Prepared, Sequence};
 
-/// A request has frames of about this many bytes in flight, and within these counts. Its upload waits for the rest.
+/// A request has two frames more in flight than there are workers, up to about this many bytes and within these
+/// counts. Its upload waits for the rest.
 const WINDOW_BYTES: usize = 5 << 20;
 const WINDOW_FRAMES: std::ops::RangeInclusive<usize> = 3..=8;
 
@@ -40,7 +41,9 @@ impl Frames {
     /// Queues the next frame, once there is room for it. It is hashed, and measured if it `is_needed`.
     pub(super) async fn push(&mut self, frame: ClipFrame, is_needed: bool) -> Result<()> {
         let footprint = frame.picture.footprint();
-        let room = (WINDOW_BYTES / footprint.max(1)).clamp(*WINDOW_FRAMES.start(), *WINDOW_FRAMES.end());
+        let room = (WINDOW_BYTES / footprint.max(1))
+            .min(self.call.service.config.workers() + 2)
+            .clamp(*WINDOW_FRAMES.start(), *WINDOW_FRAMES.end());
         self.call.keep(if self.window.is_none() { room * footprint } else { 0 })?;
         let window = self.window.get_or_insert_with(|| Arc::new(Semaphore::new(room))).clone();
         let permit = loop {

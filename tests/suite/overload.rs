@@ -17,7 +17,7 @@ fn a_full_service_sheds_an_upload_in_progress_answers_probes_and_recovers() {
     let blocked = server.block_worker();
     std::thread::scope(|threads| {
         let admitted = threads.spawn(|| server.form("verify/sequence", &mut live_form()));
-        eventually(|| server.service.pool.backlog() == 8);
+        eventually(|| server.service.pool.backlog() == 3);
         let shed = server.form("verify/sequence", &mut live_form());
         assert_eq!((shed.problem(), shed.headers.contains_key("retry-after")), ((503, "overloaded"), true));
         assert_eq!(["/healthz", "/readyz", "/metrics"].map(|probe| server.get(probe).status), [200; 3]);
