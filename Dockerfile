@@ -2,8 +2,8 @@
 # docker build -t irislive:ffmpeg --target ffmpeg .   compressed video too
 #
 # The runtime image must be Debian-like, with a C library no older than the build image's.
-ARG BUILD_IMAGE=docker.io/library/rust:1.95-slim-bookworm
-ARG RUNTIME_IMAGE=docker.io/library/debian:bookworm-slim
+ARG BUILD_IMAGE=rust:1.95-slim-bookworm
+ARG RUNTIME_IMAGE=debian:bookworm-slim
 
 FROM ${BUILD_IMAGE} AS build
 WORKDIR /src

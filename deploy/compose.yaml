@@ -36,7 +36,7 @@ services:
   irislive-2: *replica
 
   postgres:
-    image: docker.io/library/postgres:15-bookworm
+    image: postgres:15-bookworm
     environment:
       POSTGRES_USER: irislive
       POSTGRES_PASSWORD_FILE: /run/secrets/postgres_password
@@ -53,7 +53,7 @@ services:
     restart: unless-stopped
 
   nginx:
-    image: docker.io/library/nginx:stable
+    image: nginx:stable
     # Plain text, so loopback only. Add TLS to nginx.conf before opening these to a network.
     ports: ["127.0.0.1:8080:8080", "127.0.0.1:8081:8081"]
     volumes: ["./nginx.conf:/etc/nginx/conf.d/default.conf:ro"]

@@ -2,13 +2,16 @@
 
 use std::io::Write;
 use std::path::Path;
+use std::sync::Arc;
 
 use irislive::capture::{Clip, Flash, Limits, Picture, Timing, TraceFile, memory_file};
 use irislive::http::multipart::{Event, Splitter};
 use irislive::model::Model;
-use irislive::rates::{Summary, read_scores};
+use irislive::rates::{Summary, Target, read_scores};
+use irislive::service::Fields;
+use irislive::simulate::{Behaviour, Recording};
 use irislive::study::Manifest;
-use irislive::verify::{Judge, Sequence, Stimulus, inspect};
+use irislive::verify::{Judge, Options, PairFeatures, Sequence, Stimulus, inspect};
 
 fn limits() -> Limits {
     Limits { max_side: 256, max_frames: 16, max_frame_bytes: 1 << 20, max_bytes: 1 << 22, ..Limits::default() }
@@ -58,7 +61,11 @@ pub fn table(bytes: &[u8]) {
 /// However the body is cut into chunks, it holds the same parts.
 pub fn multipart(bytes: &[u8]) {
     let Some((&size, body)) = bytes.split_first() else { return };
-    assert_eq!(parts(body, usize::from(size) + 1), parts(body, usize::MAX));
+    let whole = parts(body, usize::MAX);
+    assert_eq!(parts(body, usize::from(size) + 1), whole);
+    for (name, content) in whole.into_iter().flatten() {
+        let _ = Fields::parse(&name, &String::from_utf8_lossy(&content));
+    }
 }
 
 /// The parts of a form whose boundary is `b`, unless it is malformed.
@@ -75,8 +82,19 @@ pub fn parts(body: &[u8], chunk_bytes: usize) -> Option<Vec<(String, Vec<u8>)>> 
     }
 }
 
+/// A model file, or the content of one. A fuzzer cannot forge a digest, so content is sealed for it.
 pub fn model(bytes: &[u8]) {
-    if let Ok(model) = Model::from_json(bytes) {
-        assert_eq!(Model::from_json(model.to_json().as_bytes()).unwrap(), model);
+    let sealed = || Model::new(serde_json::from_slice(bytes).ok()?).ok();
+    let Some(model) = Model::from_json(bytes).ok().or_else(sealed) else { return };
+    assert_eq!(Model::from_json(model.to_json().as_bytes()).unwrap(), model);
+    if let Ok(pair) = model.pair() {
+        pair.score(&PairFeatures { distance_mm: 300.0, f1: 9.0, band_changes: [0.1; 3] });
+    }
+    let (model, trace) = (Arc::new(model), Recording::new(Behaviour::Live, 1).trace().unwrap());
+    for target in [Target::Default, Target::Apcer(0.5), Target::Npcer(0.5)] {
+        let judge = Judge::new(model.clone(), target, Options::default());
+        if let Ok(verdict) = judge.and_then(|judge| judge.trace_early(&trace, &Flash::at(0.5))) {
+            assert!(verdict.score.is_none_or(f64::is_finite));
+        }
     }
 }
