@@ -14,6 +14,9 @@ use crate::error::fail;
 const IMAGE_EXTENSIONS: [&str; 15] =
     ["png", "bmp", "jpg", "jpeg", "tif", "tiff", "pgm", "ppm", "pnm", "jp2", "j2k", "iso", "raw", "gif", "webp"];
 
+/// The start of a file that holds the dimensions of a BMP, or of a PGM with no comment.
+const OUTLINE_BYTES: usize = 32;
+
 /// A file in a folder or archive, and the `place` from which its source can read it.
 struct Entry<P> {
     name: String,
@@ -33,7 +36,9 @@ pub(super) fn folder(path: &Path, raw: Option<RawShape>, limits: Limits) -> Resu
             entries.push(Entry { name, bytes: facts.len(), place: item.path() });
         }
     }
-    frames(entries, raw, limits, |entry| Ok(std::fs::read(&entry.place)?))
+    let mut frames = frames(entries, raw, limits, |entry, _| Ok(std::fs::read(&entry.place)?))?;
+    // A folder's digest is made from its files', so even the late ones are read.
+    Ok(Box::new(move |_| frames(false)))
 }
 
 pub(super) fn zip(file: File, raw: Option<RawShape>, limits: Limits) -> Result<Frames> {
@@ -46,8 +51,8 @@ pub(super) fn zip(file: File, raw: Option<RawShape>, limits: Limits) -> Result<F
             entries.push(Entry { name: item.name().map_err(corrupt("zip"))?.into_owned(), bytes: item.size(), place });
         }
     }
-    frames(entries, raw, limits, move |entry| {
-        read_entry(archive.by_index(entry.place).map_err(corrupt("zip"))?, entry.bytes, "zip")
+    frames(entries, raw, limits, move |entry, wanted| {
+        read_entry(archive.by_index(entry.place).map_err(corrupt("zip"))?, entry.bytes, wanted, "zip")
     })
 }
 
@@ -63,46 +68,67 @@ pub(super) fn tar(mut file: File, raw: Option<RawShape>, limits: Limits) -> Resu
             fail!(UnsupportedFormat, "{name:?} is a link; archive the files themselves (tar -h --hard-dereference)");
         }
     }
-    frames(entries, raw, limits, move |entry| {
+    frames(entries, raw, limits, move |entry, wanted| {
         file.seek(SeekFrom::Start(entry.place))?;
-        read_entry((&file).take(entry.bytes), entry.bytes, "tar")
+        read_entry((&file).take(entry.bytes), entry.bytes, wanted, "tar")
     })
 }
 
-/// Reads one byte past the stated length, so that an entry that understates its size is caught without inflating it.
-fn read_entry(entry: impl Read, stated: u64, format: &'static str) -> Result<Vec<u8>> {
-    let mut bytes = Vec::with_capacity(stated as usize + 1);
-    entry.take(stated + 1).read_to_end(&mut bytes).map_err(corrupt(format))?;
-    if bytes.len() as u64 != stated {
+/// Reads the first `wanted` of an entry's `stated` bytes. A whole entry is read one byte further, so that one that
+/// understates its size is caught without inflating it.
+fn read_entry(entry: impl Read, stated: u64, wanted: u64, format: &'static str) -> Result<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(wanted as usize + 1);
+    entry.take(wanted + u64::from(wanted == stated)).read_to_end(&mut bytes).map_err(corrupt(format))?;
+    if bytes.len() as u64 != wanted {
         return Err(corrupt(format)(format!("the entry is not the {stated} bytes that it claims")));
     }
     Ok(bytes)
 }
 
+/// What shows that an entry is an image of the same size as the one before, without unpacking it.
+struct Outline {
+    bytes: u64,
+    head: Vec<u8>,
+    size: (usize, usize),
+}
+
+/// The images among `entries`. `read` gives an entry's first so many bytes.
 fn frames<P: Send + 'static>(
     entries: Vec<Entry<P>>,
     raw: Option<RawShape>,
     limits: Limits,
-    mut read: impl FnMut(&Entry<P>) -> Result<Vec<u8>> + Send + 'static,
+    mut read: impl FnMut(&Entry<P>, u64) -> Result<Vec<u8>> + Send + 'static,
 ) -> Result<Frames> {
-    let mut first_folder = None;
-    Ok(Box::new(in_order(entries, &limits)?.into_iter().filter_map(move |entry| {
-        let mut frame = || {
-            let bytes = read(&entry)?;
-            let is_image =
-                Format::of(&bytes).is_some_and(Format::is_image) || raw.is_some_and(|raw| raw.fits(bytes.len()));
-            if !is_image && !has_image_name(&entry.name) {
-                return Ok(None);
+    let mut entries = in_order(entries, &limits)?.into_iter();
+    let (mut first_folder, mut last): (Option<String>, Option<Outline>) = (None, None);
+    let mut open = move |entry: &Entry<P>, is_late: bool| {
+        let picture = match last.as_ref().filter(|last| is_late && last.bytes == entry.bytes) {
+            Some(last) if read(entry, last.head.len() as u64)? == last.head => Picture::unread(last.size),
+            _ => {
+                let bytes = read(entry, entry.bytes)?;
+                let is_image =
+                    Format::of(&bytes).is_some_and(Format::is_image) || raw.is_some_and(|raw| raw.fits(bytes.len()));
+                if !is_image && !has_image_name(&entry.name) {
+                    return Ok(None);
+                }
+                let head = bytes[..bytes.len().min(OUTLINE_BYTES)].to_vec();
+                let picture = Picture::open(bytes, raw, &limits)?;
+                last = Some(Outline { bytes: entry.bytes, head, size: picture.size() });
+                picture
             }
-            let folder = entry.name.rsplit_once('/').map_or("", |(folder, _)| folder);
-            let first = first_folder.get_or_insert_with(|| folder.to_owned());
-            if first != folder {
-                fail!(CorruptInput, "the images lie in several folders ({first:?} and {folder:?}); send one sequence");
-            }
-            Ok(Some(ClipFrame { picture: Picture::open(bytes, raw, &limits)?, time_s: None }))
         };
-        frame().map_err(|error| error.about(format_args!("{:?}", entry.name))).transpose()
-    })))
+        let folder = entry.name.rsplit_once('/').map_or("", |(folder, _)| folder);
+        let first = first_folder.get_or_insert_with(|| folder.to_owned());
+        if first != folder {
+            fail!(CorruptInput, "the images lie in several folders ({first:?} and {folder:?}); send one sequence");
+        }
+        Ok(Some(ClipFrame { picture, time_s: None }))
+    };
+    Ok(Box::new(move |is_late| {
+        let frame =
+            |entry| open(&entry, is_late).map_err(|error| error.about(format_args!("{:?}", entry.name))).transpose();
+        entries.find_map(frame).transpose()
+    }))
 }
 
 /// Drops the litter that operating systems add, checks names and sizes, and sorts `2.png` before `10.png`.

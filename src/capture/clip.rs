@@ -6,9 +6,8 @@ use std::path::Path;
 
 use super::format::{Format, HEAD_BYTES, unsupported};
 use super::tiff_pages::TiffPages;
-use super::{Digest, Limits, Picture, RawShape, Tally, Timing, archive, video, y4m_frames};
-use crate::error::fail;
-use crate::{Error, Result};
+use super::{Digest, Limits, Picture, RawShape, Tally, Timing, archive, video, y4m};
+use crate::{Code, Error, Result};
 
 /// One frame of a clip.
 pub struct ClipFrame {
@@ -18,7 +17,8 @@ pub struct ClipFrame {
     pub time_s: Option<f64>,
 }
 
-pub(super) type Frames = Box<dyn Iterator<Item = Result<ClipFrame>> + Send>;
+/// Gives the next frame. Told that it `is_late`, a source may give it [unread](Picture::unread).
+pub(super) type Frames = Box<dyn FnMut(bool) -> Result<Option<ClipFrame>> + Send>;
 
 /// The frames of a folder, archive, multi-page TIFF or video, read one at a time. It ends at its first error.
 pub struct Clip {
@@ -29,29 +29,29 @@ pub struct Clip {
 }
 
 impl Clip {
-    /// Opens a folder of images, or a clip file.
+    /// Opens a folder of images, or a clip file. `raw` is the shape of any headerless frames in it.
     pub fn open(path: &Path, raw: Option<RawShape>, limits: &Limits) -> Result<Self> {
-        let open = || match path.is_dir() {
-            true => Ok(Self::new(archive::folder(path, raw, *limits)?, None, limits)),
-            false => Self::from_file(File::open(path)?, raw, limits),
+        let open = || {
+            if path.is_dir() {
+                return Ok(Self::new(archive::folder(path, raw, *limits)?, None, limits));
+            }
+            let file = File::open(path)?;
+            limits.check_bytes(file.metadata()?.len() as usize)?;
+            let digest = Digest::of_reader(&file)?;
+            Self::from_file(file, digest, raw, limits)
         };
         open().map_err(|error: Error| error.about(path.display()))
     }
 
-    /// Opens a clip file. `raw` is the shape of any headerless frames in an archive.
-    pub fn from_file(mut file: File, raw: Option<RawShape>, limits: &Limits) -> Result<Self> {
-        limits.check_bytes(file.metadata()?.len() as usize)?;
-        let mut head = Vec::new();
+    pub(super) fn from_file(mut file: File, digest: Digest, raw: Option<RawShape>, limits: &Limits) -> Result<Self> {
         file.rewind()?;
-        (&file).take(HEAD_BYTES as u64).read_to_end(&mut head)?;
-        file.rewind()?;
-        let digest = Digest::of_reader(&file)?;
+        let head = head_of(&file)?;
         file.rewind()?;
         let frames: Frames = match Format::of(&head) {
             Some(Format::Zip) => archive::zip(file, raw, *limits)?,
             Some(Format::Tar) => archive::tar(file, raw, *limits)?,
-            Some(Format::Tiff) => Box::new(TiffPages::new(BufReader::new(file))?.frames(*limits)),
-            Some(Format::Y4m) => y4m_frames::open(file, &head, *limits)?,
+            Some(Format::Tiff) => TiffPages::new(BufReader::new(file))?.frames(*limits),
+            Some(Format::Y4m) => y4m::open(file, *limits),
             Some(Format::Video(demuxer)) => video::open(file, demuxer, *limits)?,
             _ => return Err(unsupported(&head, "a zip, tar, multi-page TIFF, Y4M, MP4, MOV, AVI, MKV or WebM clip")),
         };
@@ -60,9 +60,7 @@ impl Clip {
 
     /// Whether `path` is a folder or starts like an image, archive or video, and so is not a trace.
     pub fn is_at(path: &Path) -> bool {
-        let mut head = Vec::new();
-        let read = File::open(path).and_then(|file| file.take(HEAD_BYTES as u64).read_to_end(&mut head));
-        path.is_dir() || (read.is_ok() && Format::of(&head).is_some())
+        path.is_dir() || File::open(path).and_then(|file| head_of(&file)).is_ok_and(|head| Format::of(&head).is_some())
     }
 
     fn new(frames: Frames, digest: Option<Digest>, limits: &Limits) -> Self {
@@ -79,7 +77,7 @@ impl Clip {
     pub fn until(mut self, timing: Timing, end_s: f64) -> impl Iterator<Item = Result<(ClipFrame, bool)>> + Send {
         let mut start_s = None;
         std::iter::from_fn(move || {
-            Some(self.next()?.map(|mut frame| {
+            Some(self.advance(timing.is_after(self.count, None, end_s))?.map(|mut frame| {
                 frame.time_s = frame.time_s.map(|time_s| time_s - *start_s.get_or_insert(time_s));
                 let is_late = timing.is_after(self.count - 1, frame.time_s, end_s);
                 if is_late && frame.time_s.is_some() && !matches!(timing, Timing::Times(_)) {
@@ -90,16 +88,16 @@ impl Clip {
         })
     }
 
-    fn read(&mut self, frames: &mut Frames) -> Result<Option<ClipFrame>> {
-        let Some(frame) = frames.next() else {
-            if self.count == 0 {
-                fail!(CorruptInput, "the clip holds no images; raw frames need their width and height");
-            }
-            return Ok(None);
+    fn advance(&mut self, is_late: bool) -> Option<Result<ClipFrame>> {
+        let mut frames = self.frames.take()?;
+        let Some(frame) = frames(is_late).transpose() else {
+            let problem = "the clip holds no images; raw frames need their width and height";
+            return (self.count == 0).then(|| Err(Error::new(Code::CorruptInput, problem)));
         };
         let frame = frame.and_then(|frame| self.tally.add(frame.picture.size()).map(|()| frame));
+        self.frames = frame.is_ok().then_some(frames);
         self.count += 1;
-        frame.map(Some).map_err(|error| error.in_frame(self.count - 1))
+        Some(frame.map_err(|error| error.in_frame(self.count - 1)))
     }
 }
 
@@ -107,9 +105,11 @@ impl Iterator for Clip {
     type Item = Result<ClipFrame>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let mut frames = self.frames.take()?;
-        let frame = self.read(&mut frames).transpose()?;
-        self.frames = frame.is_ok().then_some(frames);
-        Some(frame)
+        self.advance(false)
     }
+}
+
+fn head_of(file: &File) -> std::io::Result<Vec<u8>> {
+    let mut head = Vec::new();
+    file.take(HEAD_BYTES as u64).read_to_end(&mut head).map(|_| head)
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema), schema(value_type = String))]
 #[serde(into = "String", try_from = "String")]
-pub struct Digest(blake3::Hash);
+pub struct Digest(pub(super) blake3::Hash);
 
 impl Digest {
     /// The hash of `bytes`.

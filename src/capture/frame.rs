@@ -2,6 +2,7 @@
 
 use bytes::Bytes;
 use image::ImageEncoder;
+use image::codecs::{jpeg::JpegEncoder, png::PngEncoder};
 
 use crate::Result;
 use crate::error::fail;
@@ -97,6 +98,16 @@ impl Frame {
         Self { pixels: self.pixels.iter().map(|&grey| table[usize::from(grey)]).collect::<Vec<_>>().into(), ..*self }
     }
 
+    /// The frame with video's black, 16, moved to 0 and its white, 235, to 255.
+    pub(super) fn to_full_range(&self) -> Self {
+        const GAIN: u32 = (255 << 16) / 219;
+        let mut pixels = self.pixels.to_vec();
+        vectorised!(for grey in &mut pixels {
+            *grey = ((u32::from((*grey).clamp(16, 235) - 16) * GAIN + (1 << 15)) >> 16) as u8;
+        });
+        Self { pixels: pixels.into(), ..*self }
+    }
+
     /// The frame as a binary PGM file, the cheapest form to upload.
     pub fn to_pgm(&self) -> Vec<u8> {
         [format!("P5\n{} {}\n255\n", self.width, self.height).as_bytes(), self.pixels()].concat()
@@ -105,10 +116,21 @@ impl Frame {
     /// The frame as a PNG file.
     pub fn to_png(&self) -> Vec<u8> {
         let mut file = Vec::new();
-        image::codecs::png::PngEncoder::new(&mut file)
+        self.encode(PngEncoder::new(&mut file));
+        file
+    }
+
+    /// The frame as a JPEG file, of a `quality` from 1 to 100.
+    pub fn to_jpeg(&self, quality: u8) -> Vec<u8> {
+        let mut file = Vec::new();
+        self.encode(JpegEncoder::new_with_quality(&mut file, quality));
+        file
+    }
+
+    fn encode(&self, encoder: impl ImageEncoder) {
+        encoder
             .write_image(self.pixels(), self.width as u32, self.height as u32, image::ExtendedColorType::L8)
             .expect("a frame's size matches its pixels, and memory takes any write");
-        file
     }
 }
 

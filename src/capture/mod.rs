@@ -3,31 +3,32 @@
 //! The content decides the format, never a name or a declared type.
 
 mod archive;
+mod arriving;
 mod clip;
+mod decoders;
 mod digest;
 mod format;
 mod frame;
 mod iso;
 mod limits;
-mod memory_file;
+mod picture;
 #[cfg(feature = "study")]
 mod preview;
-mod still;
 pub(crate) mod table;
 mod tiff_pages;
 mod timing;
 mod trace;
 mod video;
-mod y4m_frames;
+mod y4m;
 
+pub use arriving::Arriving;
 pub use clip::{Clip, ClipFrame};
 pub use digest::Digest;
 pub use frame::Frame;
 pub use limits::{Limits, Tally};
-pub use memory_file::memory_file;
+pub use picture::{Picture, RawShape};
 #[cfg(feature = "study")]
 pub use preview::Preview;
-pub use still::{Picture, RawShape};
 pub use timing::{Flash, Timing};
 pub use trace::{Trace, TraceFile};
 

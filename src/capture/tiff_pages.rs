@@ -6,8 +6,9 @@ use tiff::decoder::{Decoder, DecodingResult};
 use tiff::tags::{ByteOrder, PhotometricInterpretation, Tag};
 use tiff::{ColorType, TiffError};
 
+use super::clip::Frames;
 use super::frame::luma;
-use super::{ClipFrame, Frame, Limits, corrupt};
+use super::{ClipFrame, Frame, Limits, Picture, corrupt};
 use crate::error::fail;
 use crate::{Code, Error, Result};
 
@@ -84,17 +85,22 @@ impl<R: Read + Seek> TiffPages<R> {
     }
 
     /// Every page in turn.
-    pub(super) fn frames(mut self, limits: Limits) -> impl Iterator<Item = Result<ClipFrame>> {
+    pub(super) fn frames(mut self, limits: Limits) -> Frames
+    where
+        R: Send + 'static,
+    {
         let mut is_first = true;
-        std::iter::from_fn(move || {
-            let is_first = std::mem::take(&mut is_first);
-            (is_first || self.0.more_images()).then(|| {
-                if !is_first {
-                    self.0.next_image().map_err(tiff_error)?;
+        Box::new(move |is_late| {
+            if !std::mem::take(&mut is_first) {
+                if !self.0.more_images() {
+                    return Ok(None);
                 }
-                limits.check_size(self.size()?)?;
-                Ok(ClipFrame { picture: self.read_page()?.into(), time_s: None })
-            })
+                self.0.next_image().map_err(tiff_error)?;
+            }
+            let size = self.size()?;
+            limits.check_size(size)?;
+            let picture = if is_late { Picture::unread(size) } else { self.read_page()?.into() };
+            Ok(Some(ClipFrame { picture, time_s: None }))
         })
     }
 }

@@ -44,14 +44,15 @@ pub(super) fn open(file: File, demuxer: &str, limits: Limits) -> Result<Frames> 
     };
     let (time_sender, times) = mpsc::channel();
     let (stop, stopped) = mpsc::channel();
-    Ok(Box::new(Video {
+    let mut video = Video {
         pixels: BufReader::new(pixels),
         times,
         limits,
         stop: Some(stop),
         log: Some(thread::spawn(move || read_log(log, &time_sender))),
         watchdog: Some(thread::spawn(move || watch(child, &stopped, limits.max_video_s))),
-    }))
+    };
+    Ok(Box::new(move |_| video.read()))
 }
 
 struct Video {
@@ -100,14 +101,6 @@ impl Video {
     fn end_child(&mut self) -> bool {
         self.stop = None;
         self.watchdog.take().is_some_and(|watchdog| watchdog.join().unwrap_or(false))
-    }
-}
-
-impl Iterator for Video {
-    type Item = Result<ClipFrame>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        self.read().transpose()
     }
 }
 

@@ -6,9 +6,9 @@ use std::time::Instant;
 
 use rayon::prelude::*;
 
-use super::{FAILED, Raw, complain, emit};
+use super::{FAILED, Input, complain, emit};
 use crate::Result;
-use crate::capture::{Clip, Frame, Limits, Picture};
+use crate::capture::{ClipFrame, Frame};
 use crate::eye::{Circle, Sighting, Tracker, locate};
 use crate::rates::as_text;
 
@@ -20,9 +20,7 @@ pub(super) struct Locate {
     #[arg(required = true, value_name = "IMAGE")]
     images: Vec<PathBuf>,
     #[command(flatten)]
-    raw: Raw,
-    #[command(flatten)]
-    limits: Limits,
+    input: Input,
 }
 
 impl Locate {
@@ -31,7 +29,7 @@ impl Locate {
         let mut status = ExitCode::SUCCESS;
         emit(HEADER)?;
         for path in &self.images {
-            let picture = Picture::read(path, self.raw.shape()?, &self.limits);
+            let picture = self.input.picture(path);
             match picture.and_then(|picture| picture.decode().map_err(|error| error.about(path.display()))) {
                 Ok(frame) => emit(row(path, 0, &frame, locate)?)?,
                 Err(error) => {
@@ -49,19 +47,17 @@ pub(super) struct Track {
     /// A video, archive, multi-page TIFF or folder of frames
     clip: PathBuf,
     #[command(flatten)]
-    raw: Raw,
-    #[command(flatten)]
-    limits: Limits,
+    input: Input,
 }
 
 impl Track {
     pub(super) fn run(self) -> Result<()> {
-        let mut frames = Clip::open(&self.clip, self.raw.shape()?, &self.limits)?.enumerate();
+        let mut frames = self.input.clip(&self.clip)?.enumerate();
         let mut tracker = Tracker::default();
         emit(HEADER)?;
         // Frames are decoded a few at a time on all cores, and then timed with nothing else running.
         while let batch @ [_, ..] = &frames.by_ref().take(2 * rayon::current_num_threads()).collect::<Vec<_>>()[..] {
-            let decode = |(index, frame): &(usize, Result<crate::capture::ClipFrame>)| {
+            let decode = |(index, frame): &(usize, Result<ClipFrame>)| {
                 let picture = &frame.as_ref().map_err(Clone::clone)?.picture;
                 Ok((*index, picture.decode().map_err(|error| error.in_frame(*index))?))
             };

@@ -16,7 +16,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::capture::RawShape;
+use crate::capture::{Clip, Limits, Picture, RawShape};
 use crate::service::Config;
 use crate::{Error, Result};
 
@@ -88,20 +88,30 @@ pub fn main() -> ExitCode {
     })
 }
 
-/// The shape of headerless frames.
+/// How images and clips are read.
 #[derive(clap::Args)]
-struct Raw {
+struct Input {
     /// The width of raw frames: one byte a pixel, or two with the low byte first
     #[arg(long, requires = "height")]
     width: Option<usize>,
     /// Their height
     #[arg(long, requires = "width")]
     height: Option<usize>,
+    #[command(flatten)]
+    limits: Limits,
 }
 
-impl Raw {
-    fn shape(&self) -> Result<Option<RawShape>> {
+impl Input {
+    fn raw(&self) -> Result<Option<RawShape>> {
         RawShape::from_fields(self.width, self.height)
+    }
+
+    fn picture(&self, path: &Path) -> Result<Picture> {
+        Picture::read(path, self.raw()?, &self.limits)
+    }
+
+    fn clip(&self, path: &Path) -> Result<Clip> {
+        Clip::open(path, self.raw()?, &self.limits)
     }
 }
 

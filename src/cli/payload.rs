@@ -1,7 +1,6 @@
 //! Requests that are built once and sent many times, over either transport.
 
 use bytes::Bytes;
-use image::ImageEncoder;
 use rayon::prelude::*;
 
 use crate::Result;
@@ -33,18 +32,7 @@ impl Encoding {
         match self {
             Self::Pgm => frame.to_pgm().into(),
             Self::Png => frame.to_png().into(),
-            Self::Jpeg => {
-                let mut file = Vec::new();
-                image::codecs::jpeg::JpegEncoder::new_with_quality(&mut file, 90)
-                    .write_image(
-                        frame.pixels(),
-                        frame.width() as u32,
-                        frame.height() as u32,
-                        image::ExtendedColorType::L8,
-                    )
-                    .expect("a frame's size matches its pixels, and memory takes any write");
-                file.into()
-            }
+            Self::Jpeg => frame.to_jpeg(90).into(),
         }
     }
 }

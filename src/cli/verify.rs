@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use super::models::Choice;
-use super::{Raw, emit, emit_json, save};
-use crate::capture::{Clip, Flash, Limits, Picture, Preview, Timing};
+use super::{Input, emit, emit_json, save};
+use crate::capture::{Flash, Preview, Timing};
 use crate::http::report_page;
 use crate::model::Kind;
 use crate::pair::PairCapture;
@@ -53,9 +53,7 @@ pub(super) struct Reflex {
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
-    raw: Raw,
-    #[command(flatten)]
-    limits: Limits,
+    input: Input,
 }
 
 impl Reflex {
@@ -66,11 +64,11 @@ impl Reflex {
             Some(given_s) => Flash::new(given_s, self.light_off_s.or(off_s.filter(|_| on_s == Some(given_s)))),
             None => Flash::new(on_s.ok_or_else(|| Error::missing("--light-on-s"))?, self.light_off_s.or(off_s)),
         };
-        let (timing, raw) = (Timing::from_fields(self.fps, self.times_s.clone())?, self.raw.shape()?);
-        let verdict = judge_path(&judge, &self.capture, light, (&timing, raw), &self.limits)?;
+        let timing = Timing::from_fields(self.fps, self.times_s.clone())?;
+        let verdict = judge_path(&judge, &self.capture, light, (&timing, self.input.raw()?), &self.input.limits)?;
         self.output.show(&self.capture, &verdict, || match &verdict.detail {
             Some(Detail::Reflex(detail)) if !detail.frames.is_empty() => {
-                Preview::of_clip(Clip::open(&self.capture, raw, &self.limits)?, &detail.telling_frames)
+                Preview::of_clip(self.input.clip(&self.capture)?, &detail.telling_frames)
             }
             _ => Ok(Vec::new()),
         })
@@ -103,9 +101,7 @@ pub(super) struct Pair {
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
-    raw: Raw,
-    #[command(flatten)]
-    limits: Limits,
+    input: Input,
 }
 
 impl Pair {
@@ -119,11 +115,8 @@ impl Pair {
             self.z_on.as_ref(),
             self.z_off.as_ref(),
         ];
-        let raw = self.raw.shape()?;
-        let capture = PairCapture::gather(
-            |at| paths[at].map(|path| Picture::read(path, raw, &self.limits)).transpose(),
-            self.distance_mm,
-        )?;
+        let capture =
+            PairCapture::gather(|at| paths[at].map(|path| self.input.picture(path)).transpose(), self.distance_mm)?;
         let verdict = judge_pair(self.choice.judge(Kind::Pair, options)?.as_ref(), &capture, options)?;
         let pairs = capture.first.iter().chain(capture.second.iter().flatten());
         self.output.show(&self.center, &verdict, || {

@@ -10,7 +10,7 @@ use super::proto::liveness_server::Liveness;
 use super::proto::{self, Verdict};
 use super::replies::structure;
 use super::requests::Parts;
-use crate::service::{Call, CallKind, Fields, StreamUpdate, Upload};
+use crate::service::{Call, CallKind, StreamUpdate, Upload, fields_of};
 use crate::{Code, Error};
 
 type Reply<T> = Result<Response<T>, Status>;
@@ -88,28 +88,11 @@ impl Liveness for Handlers {
 
     async fn verify_trace(&self, request: Request<proto::TraceRequest>) -> Reply<Verdict> {
         let mut upload = Upload::new(call_of(&request)?, CallKind::Trace);
-        let proto::TraceRequest {
-            t_s,
-            size,
-            light_on_s,
-            light_off_s,
-            challenge,
-            model,
-            operating_point,
-            detail,
-            transaction_id,
-        } = request.into_inner();
-        upload.add_fields(Fields {
-            light_on_s,
-            light_off_s,
-            challenge,
-            model,
-            operating_point,
-            detail,
-            transaction_id,
-            ..Fields::default()
-        })?;
-        Ok(Response::new(upload.verify_trace(t_s, size.into_iter().map(Some).collect()).await?.into()))
+        let trace = request.into_inner();
+        upload.add_fields(
+            fields_of!(trace: light_on_s, light_off_s, challenge, model, operating_point, detail, transaction_id),
+        )?;
+        Ok(Response::new(upload.verify_trace(trace.t_s, trace.size.into_iter().map(Some).collect()).await?.into()))
     }
 
     async fn verify_pair(&self, request: Request<proto::PairRequest>) -> Reply<Verdict> {

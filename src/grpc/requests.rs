@@ -4,7 +4,7 @@ use bytes::Bytes;
 
 use super::proto::{CombinedRequest, InspectRequest, PairRequest, SequenceRequest};
 use crate::Result;
-use crate::service::{Fields, Upload};
+use crate::service::{Fields, Upload, fields_of};
 
 /// What one message brings.
 pub(super) struct Parts {
@@ -32,7 +32,7 @@ macro_rules! parts_of {
             #[allow(clippy::needless_update, reason = "one message has every field")]
             fn from(message: $message) -> Self {
                 Self {
-                    fields: Fields { $($field: message.$field),+, ..Fields::default() },
+                    fields: fields_of!(message: $($field),+),
                     files: vec![$((stringify!($file), message.$file)),+],
                 }
             }

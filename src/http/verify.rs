@@ -9,7 +9,7 @@ use super::openapi::{CombinedForm, ImageForm, PairForm, SequenceForm};
 use super::{Admitted, form};
 use crate::capture::TraceFile;
 use crate::capture::table::text;
-use crate::service::{Answer, CallKind, Fields, Upload};
+use crate::service::{Answer, CallKind, Fields, Upload, fields_of};
 use crate::verify::Inspection;
 use crate::{Code, Error, Result};
 
@@ -107,19 +107,11 @@ pub(super) async fn trace(
         }),
         false => parse_trace(&file),
     };
-    let TraceBody { t_s, size, light_on_s, light_off_s, challenge, model, operating_point, detail, transaction_id } =
-        call.service.pool.run(parse).await?;
-    upload.add_fields(Fields {
-        light_on_s,
-        light_off_s,
-        challenge,
-        model,
-        operating_point,
-        detail,
-        transaction_id,
-        ..Fields::default()
-    })?;
-    upload.verify_trace(t_s, size).await.map(Json)
+    let trace = call.service.pool.run(parse).await?;
+    upload.add_fields(
+        fields_of!(trace: light_on_s, light_off_s, challenge, model, operating_point, detail, transaction_id),
+    )?;
+    upload.verify_trace(trace.t_s, trace.size).await.map(Json)
 }
 
 fn parse_trace(file: &[u8]) -> Result<TraceBody> {

@@ -31,6 +31,14 @@ pub struct Fields {
     pub transaction_id: Option<String>,
 }
 
+/// The [`Fields`] that a transport's `message` has under the same names.
+macro_rules! fields_of {
+    ($message:ident: $($field:ident),+) => {
+        $crate::service::Fields { $($field: $message.$field),+, ..Default::default() }
+    };
+}
+pub(crate) use fields_of;
+
 impl CallKind {
     /// Refuses a field that this call does not take.
     pub fn check_field(self, name: &str) -> Result<()> {

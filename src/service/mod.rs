@@ -9,6 +9,7 @@ mod body;
 mod config;
 mod fields;
 mod frames;
+mod judging;
 mod keys;
 mod listener;
 mod models;
@@ -28,6 +29,8 @@ pub use answer::{Answer, AuditRecord};
 pub(crate) use body::refuse;
 pub use config::{Config, Secret};
 pub use fields::Fields;
+pub(crate) use fields::fields_of;
+pub use judging::StreamUpdate;
 pub use keys::Caller;
 pub use listener::Listener;
 #[cfg(feature = "cli")]
@@ -35,7 +38,7 @@ pub(crate) use listener::cryptography;
 pub use pool::Pool;
 pub use telemetry::Telemetry;
 pub(crate) use telemetry::{RequestId, observe, render_metrics};
-pub use upload::{StreamUpdate, Upload};
+pub use upload::Upload;
 
 use crate::Result;
 use crate::store::{Catalogue, Store};

@@ -152,7 +152,7 @@ pub fn measure_clip(clip: Clip, timing: &Timing, end_s: f64) -> Result<Sequence>
     feed.with(|sequence| sequence.file_digest = clip.digest());
     clip.until(timing.clone(), end_s).enumerate().par_bridge().try_for_each(|(index, item)| {
         let (frame, is_needed) = item?;
-        feed.put(index, Prepared::new(&frame, is_needed), ())
+        feed.put(index, Prepared::new(&frame, is_needed))
     })?;
     Ok(feed.with(std::mem::take))
 }

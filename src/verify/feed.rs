@@ -4,8 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::Sequence;
+use crate::Result;
 use crate::capture::{ClipFrame, Digest, Frame};
-use crate::{Error, Result};
+
+/// With more frames than this waiting to be tracked, a thread that brings another waits for the tracker.
+const MOST_WAITING: usize = 16;
 
 /// A frame after the work that can be done on any thread.
 pub struct Prepared {
@@ -19,53 +22,58 @@ impl Prepared {
     /// Hashes `frame`, and decodes it if it `is_needed`.
     pub fn new(frame: &ClipFrame, is_needed: bool) -> Result<Self> {
         let decoded = is_needed.then(|| frame.picture.decode()).transpose()?;
-        Ok(Self { digest: frame.picture.digest(), time_s: frame.time_s, frame: decoded })
+        Ok(Self { digest: frame.picture.frame_digest(decoded.as_ref()), time_s: frame.time_s, frame: decoded })
     }
 }
 
 /// Takes prepared frames from many threads in any order, and tracks them in sequence.
 ///
-/// Each frame may bring a `Guard`, such as a permit for its memory, which is dropped with its pixels.
-pub struct Feed<Guard>(Mutex<Waiting<Guard>>);
-
-struct Waiting<Guard> {
-    sequence: Sequence,
-    early: BTreeMap<usize, (Result<Prepared>, Guard)>,
-    error: Option<Error>,
+/// The thread that brings the frame whose turn it is tracks that one and all that are waiting behind it. The others
+/// leave theirs and go on decoding. So once the calls for the first `n` frames have returned, those frames are tracked.
+#[derive(Default)]
+pub struct Feed {
+    queue: Mutex<Queue>,
+    sequence: Mutex<Sequence>,
 }
 
-impl<Guard> Default for Feed<Guard> {
-    fn default() -> Self {
-        Self(Mutex::new(Waiting { sequence: Sequence::default(), early: BTreeMap::new(), error: None }))
-    }
+#[derive(Default)]
+struct Queue {
+    /// The index of the first frame that is not yet tracked. It never passes a bad one.
+    turn: usize,
+    waiting: BTreeMap<usize, Result<Prepared>>,
 }
 
-impl<Guard> Feed<Guard> {
-    /// Adds the frame at `index`, and tracks every frame whose turn has come. It fails with the first bad frame.
-    pub fn put(&self, index: usize, prepared: Result<Prepared>, guard: Guard) -> Result<()> {
-        let waiting = &mut *self.lock();
-        waiting.early.insert(index, (prepared, guard));
-        while waiting.error.is_none()
-            && let Some((prepared, _guard)) = waiting.early.remove(&waiting.sequence.frame_count())
-        {
-            match prepared {
-                Ok(prepared) => waiting.sequence.push(prepared),
-                Err(error) => waiting.error = Some(error.in_frame(waiting.sequence.frame_count())),
+impl Feed {
+    /// Adds the frame at `index`. The call that reaches the first bad frame fails with it.
+    pub fn put(&self, index: usize, prepared: Result<Prepared>) -> Result<()> {
+        let mut queue = lock(&self.queue);
+        if index != queue.turn {
+            queue.waiting.insert(index, prepared);
+            if queue.waiting.len() > MOST_WAITING {
+                drop(queue);
+                self.with(|_| ());
             }
+            return Ok(());
         }
-        if waiting.error.is_some() {
-            waiting.early.clear();
+        drop(queue);
+        let (mut sequence, mut next) = (lock(&self.sequence), Some(prepared));
+        while let Some(prepared) = next {
+            let index = sequence.frame_count();
+            sequence.push(prepared.map_err(|error| error.in_frame(index))?);
+            let mut queue = lock(&self.queue);
+            queue.turn = index + 1;
+            next = queue.waiting.remove(&(index + 1));
         }
-        waiting.error.clone().map_or(Ok(()), Err)
+        Ok(())
     }
 
     /// Looks at the frames tracked so far.
     pub fn with<T>(&self, read: impl FnOnce(&mut Sequence) -> T) -> T {
-        read(&mut self.lock().sequence)
+        read(&mut lock(&self.sequence))
     }
+}
 
-    /// A panic while tracking fails its own request, so the frames that follow it are never judged.
-    fn lock(&self) -> MutexGuard<'_, Waiting<Guard>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
+/// A panic while tracking fails its own request, so the frames that follow it are never judged.
+fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -7,7 +7,7 @@ use irislive::capture::{Frame, Limits, Picture, RawShape};
 use irislive::verify::Outcome;
 use tiff::encoder::{TiffEncoder, colortype};
 
-use crate::common::{LIVE, encode, grey, jpeg, judge, judge_clip, zip};
+use crate::common::{LIVE, encode, grey, jpeg, judge, judge_clip, redraw, y4m, zip};
 
 fn decoded(file: Vec<u8>, raw: Option<RawShape>) -> Frame {
     Picture::open(file, raw, &Limits::default()).unwrap().decode().unwrap()
@@ -35,6 +35,16 @@ fn palette_tiff(frame: &Frame) -> Vec<u8> {
     file.into_inner()
 }
 
+/// A BMP whose palette runs from white to black, with each pixel as a run of one.
+fn run_length_bmp(frame: &Frame) -> Vec<u8> {
+    let runs = |y| frame.row(y).iter().flat_map(|grey| [1, !grey]).chain([0, u8::from(y == 0)]);
+    let runs: Vec<u8> = (0..480).rev().flat_map(runs).collect();
+    let (start, length) = (54 + 1024, runs.len() as u32);
+    let header = [start + length, 0, start, 40, 640, 480, 8 << 16 | 1, 1, length, 0, 0, 256, 0];
+    let palette = (0..=255u8).flat_map(|index| [!index, !index, !index, 0]);
+    b"BM".iter().copied().chain(header.into_iter().flat_map(u32::to_le_bytes)).chain(palette).chain(runs).collect()
+}
+
 #[test]
 fn every_lossless_image_form_decodes_to_the_same_frame() {
     let (frame, image) = (&LIVE[0], DynamicImage::from(grey(&LIVE[0])));
@@ -52,6 +62,7 @@ fn every_lossless_image_form_decodes_to_the_same_frame() {
             b"P5\n640 480\n4095\n".iter().copied().chain(deep(16).into_iter().flat_map(u16::to_be_bytes)).collect(),
         ),
         ("palette BMP", encode(&image, ImageFormat::Bmp)),
+        ("run-length BMP", run_length_bmp(frame)),
         ("RGB BMP", encode(&image.to_rgb8().into(), ImageFormat::Bmp)),
         ("RGBA PNG", encode(&image.to_rgba8().into(), ImageFormat::Png)),
         ("16-bit RGBA PNG", encode(&image.to_rgba16().into(), ImageFormat::Png)),
@@ -101,13 +112,30 @@ fn every_native_clip_form_gives_the_same_score() {
     let mut pages = Cursor::new(Vec::new());
     let mut encoder = TiffEncoder::new(&mut pages).unwrap();
     LIVE.iter().for_each(|frame| encoder.write_image::<colortype::Gray8>(640, 480, frame.pixels()).unwrap());
-    let y4m = LIVE.iter().fold(b"YUV4MPEG2 W640 H480 F30:1 Ip Cmono\n".to_vec(), |file, frame| {
-        [&file[..], b"FRAME\n", frame.pixels()].concat()
-    });
     let expected = judge(&LIVE).score;
-    for (name, clip) in
-        [("zip", zip(entries)), ("tar", tar.into_inner().unwrap()), ("TIFF", pages.into_inner()), ("Y4M", y4m)]
-    {
+    for (name, clip) in [("zip", zip(entries)), ("tar", tar.into_inner().unwrap()), ("TIFF", pages.into_inner())] {
         assert_eq!(judge_clip(&clip, &Limits::default()).unwrap().score, expected, "{name}");
+    }
+}
+
+#[test]
+fn every_y4m_layout_gives_the_same_score_even_at_odd_sizes() {
+    let frames: Vec<Frame> = LIVE.iter().map(|frame| redraw(frame, (639, 479), |x, y| Some((x, y)), 0)).collect();
+    let expected = judge(&frames).score;
+    let layouts = [
+        ("Cmono", 8, 0),
+        ("Cmono12", 12, 0),
+        ("C420jpeg XCOLORRANGE=FULL", 8, 2 * 320 * 240),
+        ("C420p10 XCOLORRANGE=FULL", 10, 2 * 320 * 240),
+        ("C422 XCOLORRANGE=FULL", 8, 2 * 320 * 479),
+        ("C444alpha XCOLORRANGE=FULL", 8, 3 * 639 * 479),
+    ];
+    for (tags, bits, other_samples) in layouts {
+        let planes = |luma: &[u8]| {
+            let samples = luma.iter().copied().chain(std::iter::repeat_n(128, other_samples));
+            let deep = |grey: u8| (u16::from(grey) << (bits - 8)).to_le_bytes();
+            if bits == 8 { samples.collect() } else { samples.flat_map(deep).collect() }
+        };
+        assert_eq!(judge_clip(&y4m(&frames, tags, planes), &Limits::default()).unwrap().score, expected, "{tags}");
     }
 }

@@ -76,18 +76,15 @@ fn a_trace_may_be_json_or_a_table() {
 #[test]
 fn a_pair_is_live_only_under_a_named_model_that_the_operator_allows() {
     let pair = SimulatedPair::new(Subject::new(Presentation::Bare, 1), 1);
-    let with_pair = |mut form: Form, model: Option<&str>| {
+    let send = |server: &Server, call: &str, form: &mut Form, model: Option<&str>| {
         form.add("center", pair.frame(0).to_png()).add("side", pair.frame(1).to_png()).add_all("model", model);
-        form
+        server.form(call, form)
     };
     let (fresh, demo, rig) = (Server::start(""), Server::start("--allow-simulated"), Some("simulated-rig"));
-    assert_eq!(fresh.form("verify/pair", &mut with_pair(Form::default(), rig)).problem(), (403, "forbidden"));
-    assert_eq!(
-        demo.form("verify/pair", &mut with_pair(Form::default(), None)).json["reasons"][0]["code"],
-        "rig_not_calibrated"
-    );
-    assert_eq!(demo.form("verify/pair", &mut with_pair(Form::default(), rig)).verdict(), "live");
-    let combined = demo.form("verify/combined", &mut with_pair(live_form(), rig));
+    assert_eq!(send(&fresh, "verify/pair", &mut Form::default(), rig).problem(), (403, "forbidden"));
+    assert_eq!(send(&demo, "verify/pair", &mut Form::default(), None).json["reasons"][0]["code"], "rig_not_calibrated");
+    assert_eq!(send(&demo, "verify/pair", &mut Form::default(), rig).verdict(), "live");
+    let combined = send(&demo, "verify/combined", &mut live_form(), rig);
     assert_eq!((combined.verdict(), &combined.json["pair"]["model"]["trained_on"]), ("live", &json!("simulated")));
 }
 

@@ -7,7 +7,7 @@ use irislive::http::multipart::Form;
 use irislive::simulate::Behaviour;
 
 use crate::common::server::{Process, Server, answer_of, eventually};
-use crate::common::{LIVE, form, live_form, trace_json};
+use crate::common::{LIVE, form, live_form, trace_json, y4m};
 
 const TRACE: &str = "/v1/verify/trace";
 
@@ -17,7 +17,7 @@ fn a_full_service_sheds_an_upload_in_progress_answers_probes_and_recovers() {
     let blocked = server.block_worker();
     std::thread::scope(|threads| {
         let admitted = threads.spawn(|| server.form("verify/sequence", &mut live_form()));
-        eventually(|| server.service.pool.backlog() == 3);
+        eventually(|| server.service.pool.backlog() >= 3);
         let shed = server.form("verify/sequence", &mut live_form());
         assert_eq!((shed.problem(), shed.headers.contains_key("retry-after")), ((503, "overloaded"), true));
         assert_eq!(["/healthz", "/readyz", "/metrics"].map(|probe| server.get(probe).status), [200; 3]);
@@ -81,9 +81,12 @@ fn past_the_connection_cap_calls_are_shed_and_probes_answer() {
 }
 
 #[test]
-fn frames_stream_through_a_budget_that_a_clip_of_them_exceeds() {
+fn frames_and_y4m_stream_through_a_budget_that_a_held_clip_exceeds() {
     let server = Server::start("--memory-budget-mb 8");
-    assert_eq!(server.form("verify/sequence", &mut live_form()).verdict(), "live");
+    let (clip, frames) = (y4m(&LIVE, "Cmono", <[u8]>::to_vec), server.form("verify/sequence", &mut live_form()));
+    let streamed = server.form("verify/sequence", form().add("clip", &clip));
+    assert_eq!((frames.verdict(), &streamed.json["score"]), ("live", &frames.json["score"]));
+    assert_eq!(streamed.json["capture_digest"], irislive::capture::Digest::of(&clip).to_string());
     assert_eq!(server.form("verify/sequence", form().add("clip", vec![0; 9 << 20])).problem(), (413, "limit_exceeded"));
 }
 

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::LazyLock;
 
-use irislive::capture::{Clip, Flash, Frame, Limits, Timing, memory_file};
+use irislive::capture::{Clip, Flash, Frame, Limits, Timing};
 use irislive::http::multipart::Form;
 use irislive::simulate::{Behaviour, Recording, Shot};
 use irislive::verify::{Judge, Sequence, Stimulus, Verdict};
@@ -71,11 +71,11 @@ pub fn judge(frames: &[Frame]) -> Verdict {
 
 /// The same for a clip file.
 pub fn judge_clip(bytes: &[u8], limits: &Limits) -> irislive::Result<Verdict> {
-    let mut file = memory_file()?;
+    let mut file = tempfile::NamedTempFile::new()?;
     file.write_all(bytes)?;
     let timing = Timing::Rate(30.0);
     Judge::default().sequence(
-        &Sequence::read(Clip::from_file(file, None, limits)?, &timing, 2.0)?,
+        &Sequence::read(Clip::open(file.path(), None, limits)?, &timing, 2.0)?,
         &timing,
         &light(0.5),
     )
@@ -108,8 +108,15 @@ pub fn zip(entries: impl IntoIterator<Item = (String, Vec<u8>)>) -> Vec<u8> {
     archive.finish().unwrap().into_inner()
 }
 
+/// `frames` as Y4M at 30 a second, with these colour `tags` and each frame's planes from `planes`.
+pub fn y4m(frames: &[Frame], tags: &str, planes: impl Fn(&[u8]) -> Vec<u8>) -> Vec<u8> {
+    let header = format!("YUV4MPEG2 W{} H{} F30:1 Ip {tags}\n", frames[0].width(), frames[0].height());
+    let frames = frames.iter().flat_map(|frame| [b"FRAME\n".to_vec(), planes(frame.pixels())]);
+    [header.into_bytes()].into_iter().chain(frames).collect::<Vec<_>>().concat()
+}
+
 pub fn jpeg(frame: &Frame) -> Vec<u8> {
-    encode(&grey(frame).into(), image::ImageFormat::Jpeg)
+    frame.to_jpeg(75)
 }
 
 pub fn grey(frame: &Frame) -> image::GrayImage {

@@ -1,17 +1,16 @@
 //! What must hold of each parser for any bytes at all. The fuzz targets and the property tests both call these.
 
-use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 
-use irislive::capture::{Clip, Flash, Limits, Picture, Timing, TraceFile, memory_file};
+use irislive::capture::{Arriving, Flash, Limits, Picture, Timing, TraceFile};
 use irislive::http::multipart::{Event, Splitter};
 use irislive::model::Model;
 use irislive::rates::{Summary, Target, read_scores};
 use irislive::service::Fields;
 use irislive::simulate::{Behaviour, Recording};
 use irislive::study::Manifest;
-use irislive::verify::{Judge, Options, PairFeatures, Sequence, Stimulus, inspect};
+use irislive::verify::{Judge, Options, PairFeatures, Prepared, Sequence, Stimulus, Verdict, inspect};
 
 fn limits() -> Limits {
     Limits { max_side: 256, max_frames: 16, max_frame_bytes: 1 << 20, max_bytes: 1 << 22, ..Limits::default() }
@@ -36,14 +35,22 @@ pub fn clip(bytes: &[u8]) {
     {
         return;
     }
-    let mut file = memory_file().unwrap();
-    file.write_all(bytes).unwrap();
-    if let Ok(sequence) =
-        Clip::from_file(file, None, &limits()).and_then(|clip| Sequence::read(clip, &Timing::Rate(10.0), 2.0))
-    {
-        assert!(sequence.frame_count() <= limits().max_frames);
-        let _ = Judge::default().sequence(&sequence, &Timing::Rate(10.0), &Stimulus::Light(Flash::at(0.0)));
+    // However an upload is cut into pieces, it is the same clip.
+    assert_eq!(arrive(bytes, 61), arrive(bytes, usize::MAX));
+}
+
+fn arrive(bytes: &[u8], piece_bytes: usize) -> irislive::Result<Verdict> {
+    let (mut clip, mut sequence, timing) = (Arriving::new(bytes, &limits())?, Sequence::default(), Timing::Rate(10.0));
+    for mut piece in bytes.chunks(piece_bytes) {
+        while let Some(frame) = clip.read(&mut piece)? {
+            sequence.push(Prepared::new(&frame, true)?);
+        }
     }
+    if let Some(held) = clip.finish(None, &limits())? {
+        sequence = Sequence::read(held, &timing, 0.15)?;
+        assert!(sequence.frame_count() <= limits().max_frames);
+    }
+    Judge::default().sequence(&sequence, &timing, &Stimulus::Light(Flash::at(0.0)))
 }
 
 pub fn table(bytes: &[u8]) {
