@@ -5,6 +5,9 @@
 /// Only code inlined into the block is widened. The compiler neither fuses nor reorders floating-point operations, so
 /// every processor gives the same bits.
 macro_rules! vectorised {
+    ($simd:ident => $body:expr) => {
+        fearless_simd::dispatch!(fearless_simd::Level::new(), $simd => $body)
+    };
     ($body:expr) => {
         fearless_simd::dispatch!(fearless_simd::Level::new(), _simd => $body)
     };

@@ -1,9 +1,11 @@
 //! Sub-pixel refinement of an outline: the dark-to-bright edge on each ray, and a robust fit through those edges.
 
+use fearless_simd::Simd;
+
 use super::Ellipse;
-use super::rays::{Fan, Lanes, RAYS, at_least, lanes};
+use super::rays::{Fan, Lanes, RAYS, at_least, lane_dot, lanes};
 use crate::capture::Frame;
-use crate::numeric::{dot, solve};
+use crate::numeric::{solve, vectorised};
 
 /// Samples along each ray.
 pub(super) const STEPS: usize = 24;
@@ -108,11 +110,21 @@ pub(super) struct Fit {
 impl Fit {
     /// Fits the harmonics of `fan` to `offsets` with Tukey's biweight, which ends up ignoring lids and lashes.
     /// The tolerance narrows from `tolerance.0` to `tolerance.1`.
-    #[inline(always)]
     pub(super) fn through(
         fan: &Fan,
         offsets: &Lanes,
         trust: &Lanes,
+        tolerance: (f32, f32),
+        prior: &Prior,
+    ) -> Option<Self> {
+        vectorised!(simd => Self::reweighted(simd, fan, (offsets, trust), tolerance, prior))
+    }
+
+    #[inline(always)]
+    fn reweighted(
+        simd: impl Simd,
+        fan: &Fan,
+        (offsets, trust): (&Lanes, &Lanes),
         tolerance: (f32, f32),
         prior: &Prior,
     ) -> Option<Self> {
@@ -124,12 +136,12 @@ impl Fit {
             for row in 0..5 {
                 let weighted = lanes(|ray| weights[ray] * fan.0[row][ray]);
                 for (entry, harmonic) in matrix[row][..=row].iter_mut().zip(&fan.0) {
-                    *entry = f64::from(dot(&weighted, harmonic));
+                    *entry = f64::from(lane_dot(simd, &weighted, harmonic));
                 }
                 // While lids still count as boundary, the shape is held, or it would bend to take them in.
                 let pull = prior.weight[row] + if row >= 3 && round < 2 { RAYS as f32 / 2.0 } else { 0.0 };
                 matrix[row][row] += f64::from(pull);
-                right[row] = f64::from(dot(&weighted, offsets) + pull * prior.change[row]);
+                right[row] = f64::from(lane_dot(simd, &weighted, offsets) + pull * prior.change[row]);
             }
             change = solve(matrix, right)?.map(|value| value as f32);
             let limit = at_least(tolerance.0 * 0.62f32.powi(round as i32), tolerance.1);

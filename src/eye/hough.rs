@@ -25,6 +25,8 @@ const RADII: [f32; 5] = [2.5, 3.2, 4.0, 5.0, 6.3];
 const FULL_VOTE: f32 = 127.0;
 /// The share of the votes that makes a centre a candidate. A half-covered pupil gets about this.
 const LEAST_VOTES: f32 = 0.25;
+/// Candidates with less than this share of the best one's votes are dropped.
+const RIVAL_VOTES: f32 = 0.6;
 
 /// A place where a pupil may be.
 #[derive(Clone, Copy, Debug)]
@@ -73,10 +75,10 @@ impl Scene {
     }
 }
 
-/// The dark circles in `plane`, best first.
+/// The darkest circle in `plane` and its rivals, best first.
 #[inline(always)]
 pub(super) fn dark_circles(mut plane: Plane, scene: Scene) -> Vec<Candidate> {
-    let mut candidates = Vec::new();
+    let mut candidates = Candidates::default();
     let mut radii = &RADII[..];
     for grey in &mut plane.greys {
         *grey = scene.shadows_lifted(*grey);
@@ -88,8 +90,17 @@ pub(super) fn dark_circles(mut plane: Plane, scene: Scene) -> Vec<Candidate> {
         }
         (plane, radii) = (plane.halved(), &RADII[2..]);
     }
-    candidates.sort_unstable_by(|a, b| b.merit.total_cmp(&a.merit));
-    candidates
+    let Candidates { mut found, best } = candidates;
+    found.retain(|candidate| candidate.merit >= RIVAL_VOTES * best);
+    found.sort_by(|a, b| b.merit.total_cmp(&a.merit));
+    found
+}
+
+/// The candidates so far, and the best merit among them.
+#[derive(Default)]
+struct Candidates {
+    found: Vec<Candidate>,
+    best: f32,
 }
 
 /// For each direction, how surely each cell's gradient points that way. Padded above and below with no votes.
@@ -135,7 +146,7 @@ impl Votes {
     }
 
     #[inline(always)]
-    fn add_candidates(&self, plane: &Plane, radius: f32, candidates: &mut Vec<Candidate>) {
+    fn add_candidates(&self, plane: &Plane, radius: f32, candidates: &mut Candidates) {
         let (width, cells) = (plane.width, plane.greys.len());
         let mut sums = vec![0i16; cells];
         for (votes, (x, y)) in self.planes.chunks_exact(cells + 2 * self.padding).zip(DIRECTIONS) {
@@ -148,21 +159,26 @@ impl Votes {
         }
         let full = 2.0 * DIRECTIONS.len() as f32 * FULL_VOTE;
         let least = (LEAST_VOTES * full) as i16;
-        for (block, run) in sums.chunks_exact(32).enumerate() {
-            if run.iter().fold(0, |most, &sum| most.max(sum)) < least {
-                continue;
-            }
-            for at in
-                (block * 32..block * 32 + 32).filter(|&at| sums[at] >= least && at > width && at + width + 1 < cells)
-            {
-                let is_peak = [1, width - 1, width, width + 1]
-                    .iter()
-                    .all(|step| sums[at] > sums[at - step] && sums[at] >= sums[at + step]);
-                if is_peak {
-                    candidates.push(Candidate {
-                        outline: Ellipse::round(plane.position(at), radius * plane.scale as f32),
-                        merit: f32::from(sums[at]) / full * (1.0 - 0.6 * at_most(plane.greys[at], 1.0)),
-                    });
+        // A peak is above the four neighbours before it, and not below the four after it.
+        let (first, inner) = (width + 1, cells - 2 * width - 2);
+        let [a, b, c, d, here, f, g, h, i] =
+            [0, 1, 2, width, width + 1, width + 2, 2 * width, 2 * width + 1, 2 * width + 2]
+                .map(|at| &sums[at..][..inner]);
+        let mut peaks = vec![0u8; inner.next_multiple_of(8)];
+        for (at, peak) in peaks[..inner].iter_mut().enumerate() {
+            let (before, after) = (a[at].max(b[at]).max(c[at].max(d[at])), f[at].max(g[at]).max(h[at].max(i[at])));
+            *peak = u8::from((here[at] > before) & (here[at] >= after.max(least)));
+        }
+        for (block, &run) in peaks.as_chunks::<8>().0.iter().enumerate() {
+            let mut left = u64::from_le_bytes(run);
+            while left != 0 {
+                let at = first + 8 * block + left.trailing_zeros() as usize / 8;
+                left &= left - 1;
+                let merit = f32::from(sums[at]) / full * (1.0 - 0.6 * at_most(plane.greys[at], 1.0));
+                if merit >= RIVAL_VOTES * candidates.best {
+                    let outline = Ellipse::round(plane.position(at), radius * plane.scale as f32);
+                    candidates.found.push(Candidate { outline, merit });
+                    candidates.best = at_least(merit, candidates.best);
                 }
             }
         }

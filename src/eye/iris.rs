@@ -209,10 +209,16 @@ fn strongest_ring(frame: &Frame, pupil: &Pupil, fan: &Fan, is_sideways: bool) ->
             }
         }
         let likelihood = 1.0 - 0.006 * shift.dot(shift);
-        for (step, (&one, &other)) in arcs[0].iter().zip(&arcs[1]).enumerate().skip(FIRST_STEP) {
-            let total = likelihood * (one + other + 0.5 * at_most(one, other));
-            if total > best_votes {
-                (best, best_votes) = ((step, shift), total);
+        let mut totals = [0.0; SEARCH_STEPS];
+        for (total, (&one, &other)) in totals.iter_mut().zip(arcs[0].iter().zip(&arcs[1])) {
+            *total = likelihood * (one + other + 0.5 * at_most(one, other));
+        }
+        // Few shifts beat the best so far, and only this test of them vectorises.
+        if totals[FIRST_STEP..].iter().fold(false, |any, &total| any | (total > best_votes)) {
+            for (step, &total) in totals.iter().enumerate().skip(FIRST_STEP) {
+                if total > best_votes {
+                    (best, best_votes) = ((step, shift), total);
+                }
             }
         }
     }

@@ -3,6 +3,8 @@
 use std::f32::consts::TAU;
 use std::sync::LazyLock;
 
+use fearless_simd::{f32x8, prelude::*};
+
 use super::{Ellipse, Point};
 use crate::capture::Frame;
 
@@ -137,4 +139,17 @@ pub(super) fn lane_quantile(values: &Lanes, share: f32) -> f32 {
         }
     }
     (0..RAYS).fold(f32::MIN, |best, ray| at_least(if below[ray] <= rank { values[ray] } else { f32::MIN }, best))
+}
+
+/// The sum of the lanes' products. Where many are taken together, the compiler's own vectors run across them, and are
+/// five times slower.
+#[inline(always)]
+pub(super) fn lane_dot<S: Simd>(simd: S, a: &Lanes, b: &Lanes) -> f32 {
+    let mut sums = f32x8::splat(simd, 0.0);
+    for (a, b) in a.as_chunks::<8>().0.iter().zip(b.as_chunks::<8>().0) {
+        sums += f32x8::from_slice(simd, a) * f32x8::from_slice(simd, b);
+    }
+    let (low, high) = sums.split();
+    let [a, b, c, d]: [f32; 4] = (low + high).into();
+    (a + c) + (b + d)
 }

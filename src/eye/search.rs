@@ -10,8 +10,6 @@ use crate::numeric::vectorised;
 const LEAST_SIDE: usize = 32;
 /// Candidates refined in one search.
 const MOST_CANDIDATES: usize = 8;
-/// Candidates with less than this share of the best one's votes are not refined.
-const RIVAL_VOTES: f32 = 0.6;
 /// Below this merit a dark blob is not reported as a pupil.
 const LEAST_MERIT: f32 = 0.12;
 /// A pupil of this merit, or this support, needs no second look at a finer scale.
@@ -143,10 +141,9 @@ fn pupils(frame: &Frame, window: &Window, scale: usize, most: usize) -> Vec<(Pup
         let scene = Scene::of(&plane);
         (scene, hough::dark_circles(plane, scene))
     });
-    let least_votes = candidates.first().map_or(0.0, |best| RIVAL_VOTES * best.merit);
     let mut tried: Vec<Candidate> = Vec::new();
     let mut found: Vec<(Pupil, f32)> = Vec::new();
-    for candidate in candidates.into_iter().take_while(|candidate| candidate.merit >= least_votes) {
+    for candidate in candidates {
         let known = tried.iter().map(|tried| tried.outline).chain(found.iter().map(|(pupil, _)| pupil.outline));
         if { known }.any(|outline| is_same(&outline, &candidate.outline)) {
             continue;

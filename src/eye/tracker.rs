@@ -108,10 +108,17 @@ impl Tracker {
 /// which takes three times as long as all their arithmetic. A very large eye is sampled too sparsely to gain.
 fn warm(frame: &Frame, iris: &Iris) {
     const CACHE_LINE: usize = 64;
-    let (columns, rows) = window_around(frame, &iris.outline.scaled(1.3), 1);
+    let (mut columns, mut rows) = window_around(frame, &iris.outline.scaled(1.3), 1);
+    // The open arcs, and any pupil that can be tracked, stay this far from the lids.
+    let between_lids = window_around(frame, &iris.outline.scaled(0.85), 1);
+    if iris.is_sideways {
+        columns = between_lids.0
+    } else {
+        rows = between_lids.1
+    }
     if columns.len() * rows.len() <= 1 << 19 {
-        let lines = rows.flat_map(|y| frame.row(y)[columns.clone()].iter().step_by(CACHE_LINE));
-        std::hint::black_box(lines.fold(0, |any, grey| any | grey));
+        let line_starts = |y| frame.row(y)[columns.clone()].chunks(CACHE_LINE).fold(0, |any, line| any | line[0]);
+        std::hint::black_box(rows.fold(0, |any, y| any | line_starts(y) | frame.row(y)[columns.end - 1]));
     }
 }
 
