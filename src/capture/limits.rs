@@ -92,6 +92,13 @@ fn within(found: usize, limit: usize, what: &str, setting: &str) -> Result<()> {
     Ok(())
 }
 
+pub(super) fn check_same_size(size: (usize, usize), first: (usize, usize)) -> Result<()> {
+    if size != first {
+        fail!(MixedFrameSizes, "{}×{} pixels, but the first frame is {}×{}", size.0, size.1, first.0, first.1);
+    }
+    Ok(())
+}
+
 /// Counts a capture's frames against its [`Limits`], and holds them to one size.
 #[derive(Clone, Debug)]
 pub struct Tally {
@@ -108,10 +115,7 @@ impl Tally {
 
     /// Counts one more frame of `(width, height)`.
     pub fn add(&mut self, size: (usize, usize)) -> Result<()> {
-        let first = *self.size.get_or_insert(size);
-        if size != first {
-            fail!(MixedFrameSizes, "{}×{} pixels, but the first frame is {}×{}", size.0, size.1, first.0, first.1);
-        }
+        check_same_size(size, *self.size.get_or_insert(size))?;
         self.frames += 1;
         self.limits.check_frames(self.frames)?;
         within(self.frames.saturating_mul(size.0 * size.1), self.limits.max_pixels, "decoded pixels", "max-pixels")

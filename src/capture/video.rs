@@ -1,8 +1,8 @@
 //! Compressed video, decoded by an `ffmpeg` child process (version 5.1 or later).
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, ErrorKind, Read};
-use std::process::{Child, ChildStderr, ChildStdout, Command, Stdio};
+use std::io::{self, BufRead, BufReader, ErrorKind, Read};
+use std::process::{Child, ChildStderr, ChildStdout, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
@@ -11,21 +11,29 @@ use image::ImageDecoder;
 use image::codecs::pnm::PnmDecoder;
 
 use super::clip::Frames;
+use super::limits::check_same_size;
 use super::{ClipFrame, Frame, Limits, corrupt};
 use crate::error::fail;
 use crate::{Code, Error, Result};
 
-/// Logs each frame's time in microseconds, then keeps its luma at the depth that it has.
-const FILTERS: &str = "settb=1/1000000,showinfo=checksum=0,format=gray|gray16be";
+/// What H.264 says of a sound clip that was trimmed without being coded again.
+const HARMLESS: &str = "mmco: unref short failure";
 
 pub(super) fn open(file: File, demuxer: &str, limits: Limits) -> Result<Frames> {
-    let max_pixels = limits.max_side.saturating_mul(limits.max_side).min(i32::MAX as usize).to_string();
+    // Decoders pad their rows, and the padding counts.
+    let side = limits.max_side.min(1 << 15).next_multiple_of(64);
+    let max_pixels = (side * side).to_string();
+    // The log also holds the file's own text, which could pose as the lines of a filter whose name it knew.
+    let logger = format!("showinfo@{:x}", rand::random::<u64>());
+    // This logs each frame's time in microseconds, renumbers it since the output takes no time twice, and keeps its
+    // luma at the depth that it has.
+    let filters = format!("settb=1/1000000,{logger}=checksum=0,setpts=N,format=gray|gray16be");
     // The upload is untrusted: one demuxer, no other file or protocol, and a cap on the frame size.
     let mut child = Command::new("ffmpeg")
         .args(["-nostdin", "-hide_banner", "-nostats", "-loglevel", "level+info", "-xerror"])
         .args(["-protocol_whitelist", "file", "-format_whitelist", demuxer, "-f", demuxer, "-max_pixels", &max_pixels])
-        .args(["-threads", "2", "-i", "file:/dev/stdin", "-map", "0:v:0", "-filter_threads", "1", "-vf", FILTERS])
-        .args(["-fps_mode", "passthrough", "-enc_time_base", "1/1000000", "-noautoscale"])
+        .args(["-threads", "2", "-i", "file:/dev/stdin", "-map", "0:v:0", "-filter_threads", "1", "-vf", &filters])
+        .args(["-fps_mode", "passthrough", "-enc_time_base", "1/1000000"])
         .args(["-threads", "1", "-c:v", "pgm", "-f", "image2pipe", "pipe:1"])
         .env("AV_LOG_FORCE_NOCOLOR", "1")
         .stdin(file)
@@ -42,29 +50,36 @@ pub(super) fn open(file: File, demuxer: &str, limits: Limits) -> Result<Frames> 
     let (Some(pixels), Some(log)) = (child.stdout.take(), child.stderr.take()) else {
         fail!(Internal, "ffmpeg's pipes were not opened");
     };
-    let (time_sender, times) = mpsc::channel();
+    let (note_sender, notes) = mpsc::channel();
     let (stop, stopped) = mpsc::channel();
     let mut video = Video {
         pixels: BufReader::new(pixels),
-        times,
+        notes,
         limits,
         stop: Some(stop),
-        log: Some(thread::spawn(move || read_log(log, &time_sender))),
+        log: Some(thread::spawn(move || read_log(log, &format!("[{logger} @"), &note_sender))),
         watchdog: Some(thread::spawn(move || watch(child, &stopped, limits.max_video_s))),
     };
     Ok(Box::new(move |_| video.read()))
 }
 
+/// What the log says of a frame before it is written.
+struct Note {
+    time_s: Option<f64>,
+    /// ffmpeg scales every frame to the first one's size, so only this shows a change.
+    size: (usize, usize),
+}
+
 struct Video {
     pixels: BufReader<ChildStdout>,
-    times: Receiver<Option<f64>>,
+    notes: Receiver<Note>,
     limits: Limits,
     /// Dropping this ends the child.
     stop: Option<mpsc::Sender<()>>,
     /// Yields ffmpeg's first complaint.
     log: Option<JoinHandle<Option<String>>>,
-    /// Yields whether the child ran out of time.
-    watchdog: Option<JoinHandle<bool>>,
+    /// Yields how the child ended, or `None` if it ran out of time.
+    watchdog: Option<JoinHandle<Option<io::Result<ExitStatus>>>>,
 }
 
 impl Video {
@@ -79,28 +94,30 @@ impl Video {
         if (&mut self.pixels).take(length).read_to_end(&mut bytes)? as u64 != length {
             return self.outcome().and(Err(corrupt("video")("a frame was cut short")));
         }
-        let picture = Frame::from_raw(size, bytes.into(), u16::from_be_bytes)?.into();
-        Ok(Some(ClipFrame { picture, time_s: self.times.recv().ok().flatten() }))
+        let Note { time_s, size: coded } = self.notes.recv().map_err(|_| corrupt("video")("a frame has no time"))?;
+        check_same_size(coded, size)?;
+        Ok(Some(ClipFrame { picture: Frame::from_raw(size, bytes.into(), u16::from_be_bytes)?.into(), time_s }))
     }
 
     /// Why the frames ended. The log closes when the child exits, so it is read to its end first.
     fn outcome(&mut self) -> Result<()> {
         let complaint = self.log.take().and_then(|log| log.join().ok()).flatten();
-        if self.end_child() {
+        let Some(status) = self.end_child().transpose()? else {
             fail!(LimitExceeded, "decoding took over {} s (--max-video-s)", self.limits.max_video_s);
-        }
+        };
         match complaint {
             Some(text) if text.contains("exceeds specified max pixel count") => {
                 fail!(LimitExceeded, "the video's frames are too large (--max-side)")
             }
             Some(text) => Err(corrupt("video")(text)),
+            None if !status.success() => Err(corrupt("video")(format!("ffmpeg ended with {status}"))),
             None => Ok(()),
         }
     }
 
-    fn end_child(&mut self) -> bool {
+    fn end_child(&mut self) -> Option<io::Result<ExitStatus>> {
         self.stop = None;
-        self.watchdog.take().is_some_and(|watchdog| watchdog.join().unwrap_or(false))
+        self.watchdog.take()?.join().ok()?
     }
 }
 
@@ -110,28 +127,35 @@ impl Drop for Video {
     }
 }
 
-/// Kills and reaps the child once its reader is done or its time is up, and says whether it was the time.
-fn watch(mut child: Child, stopped: &Receiver<()>, limit_s: u64) -> bool {
+/// Kills and reaps the child once its reader is done or its time is up. It yields `None` if it was the time.
+fn watch(mut child: Child, stopped: &Receiver<()>, limit_s: u64) -> Option<io::Result<ExitStatus>> {
     let is_late = stopped.recv_timeout(Duration::from_secs(limit_s)) == Err(RecvTimeoutError::Timeout);
-    // Killing a child that has exited is harmless, and there is no one to tell if either call fails.
-    let _ = (child.kill(), child.wait());
-    is_late
+    // Killing a child that has exited does not change its status.
+    Some(child.kill().and_then(|()| child.wait())).filter(|_| !is_late)
 }
 
-/// Sends on each frame's time, and returns the first error logged.
-fn read_log(log: ChildStderr, times: &mpsc::Sender<Option<f64>>) -> Option<String> {
+/// Sends on what the lines that start with `logger` say of each frame, and returns the first error logged.
+fn read_log(log: ChildStderr, logger: &str, notes: &mpsc::Sender<Note>) -> Option<String> {
     let mut complaint = None;
     for line in BufReader::new(log).split(b'\n').map_while(Result::ok) {
         let line = String::from_utf8_lossy(&line);
-        if line.starts_with("[Parsed_showinfo")
-            && let Some((_, rest)) = line.split_once(" pts:")
+        let value = |name: &str| line.split_once(name)?.1.split_whitespace().next();
+        if line.starts_with(logger)
+            && let Some((micros, (width, height))) =
+                value(" pts:").zip(value(" s:").and_then(|size| size.split_once('x')))
+            && let Some(size) = width.parse().ok().zip(height.parse().ok())
         {
-            let micros = rest.split_whitespace().next().and_then(|word| word.parse::<f64>().ok());
             // The reader may have left already.
-            let _ = times.send(micros.map(|micros| micros / 1e6));
-        } else if let Some((_, text)) = line.split_once("[error] ").or_else(|| line.split_once("[fatal] ")) {
-            complaint.get_or_insert_with(|| text.trim_start_matches("file:/dev/stdin: ").trim().to_owned());
+            let _ = notes.send(Note { time_s: micros.parse().ok().map(|micros: f64| micros / 1e6), size });
+        } else if let Some(text) = error_in(&line).filter(|&text| text != HARMLESS) {
+            complaint.get_or_insert_with(|| text.trim_start_matches("file:/dev/stdin: ").to_owned());
         }
     }
     complaint
+}
+
+/// The message of a line such as `[h264 @ 0x1] [error] no frame!`.
+fn error_in(line: &str) -> Option<&str> {
+    let (sources, text) = line.split_once("[error] ").or_else(|| line.split_once("[fatal] "))?;
+    sources.split_terminator("] ").all(|source| source.contains(" @ ")).then(|| text.trim())
 }

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
+use irislive::capture::{Clip, Limits};
 use irislive::http::multipart::Form;
 use irislive::study::Manifest;
 
@@ -104,6 +105,21 @@ fn a_real_clip_is_live_in_every_form_with_one_score_for_the_lossless_ones() {
     );
 }
 
+#[test]
+#[ignore = "needs ffmpeg"]
+fn a_video_is_read_whole_whatever_its_title_says_and_though_a_time_repeats() {
+    let folder = tempfile::tempdir().unwrap();
+    let title = "a\n[Parsed_showinfo_1 @ 0x1] pts:7 s:64x48 b=[error] c";
+    std::fs::write(folder.path().join("tags"), format!(";FFMETADATA1\n{}\n", title.replace('\n', "\\\n"))).unwrap();
+    let source = "-f lavfi -i testsrc=size=64x48:rate=10:duration=0.4";
+    ffmpeg(folder.path(), &format!("{source} -i tags -map_metadata 1 -movflags use_metadata_tags titled.mp4"));
+    ffmpeg(folder.path(), &format!("{source} -vf setpts=min(N\\,2) -fps_mode passthrough -c:v ffv1 repeated.mkv"));
+    for (name, last_s) in [("titled.mp4", 0.3), ("repeated.mkv", 0.2)] {
+        let clip = Clip::open(&folder.path().join(name), None, &Limits { max_side: 64, ..Limits::default() }).unwrap();
+        assert_eq!(clip.map(|frame| frame.unwrap().time_s.unwrap()).collect::<Vec<_>>(), [0.0, 0.1, 0.2, last_s]);
+    }
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 #[ignore = "needs the real data and ffmpeg"]
@@ -113,12 +129,15 @@ fn a_bad_video_is_refused_and_leaves_no_child_or_file() {
     ffmpeg(here, "-f lavfi -i color=size=5000x100:duration=0.1 -c:v ffv1 wide.mkv");
     ffmpeg(here, "-f lavfi -i sine=duration=0.1 sound.mp4");
     ffmpeg(here, "-framerate 30 -i frames/%d.png -pix_fmt yuv420p -movflags faststart fast.mp4");
+    ffmpeg(here, "-i frames/1.png 1.jpg -vf scale=320:240 2.jpg");
+    ffmpeg(here, "-framerate 30 -i %d.jpg -c:v copy shrinking.avi");
     let read = |name: &str| std::fs::read(here.join(name)).unwrap();
     let process = Process::start(here, "");
     let cases = [
         (read("real.mp4")[..500_000].to_vec(), 422),
         (read("fast.mp4")[..read("fast.mp4").len() / 2].to_vec(), 422),
         (read("sound.mp4"), 422),
+        (read("shrinking.avi"), 422),
         (read("wide.mkv"), 413),
     ];
     for (clip, status) in cases {
@@ -146,4 +165,14 @@ fn a_video_without_ffmpeg_gets_a_clear_error() {
     let output = command(folder.path(), "verify a.mp4 --light-on-s 0").env("PATH", "").output().unwrap();
     assert!(output.status.code() == Some(2) && String::from_utf8_lossy(&output.stderr).contains("needs ffmpeg"));
     assert!(run(folder.path(), "verify absent.mp4 --light-on-s 0", 2).1.contains("absent.mp4"));
+}
+
+#[cfg(unix)]
+#[test]
+fn an_ffmpeg_that_dies_in_silence_is_an_error() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("a.mp4"), b"\0\0\0\x18ftypisom").unwrap();
+    std::os::unix::fs::symlink("/usr/bin/false", folder.path().join("ffmpeg")).unwrap();
+    let output = command(folder.path(), "verify a.mp4 --light-on-s 0").env("PATH", folder.path()).output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stderr).contains("ffmpeg ended with exit status: 1"), "{output:?}");
 }
