@@ -1,14 +1,16 @@
 //! Folders, zip and tar: named image files, taken in natural order. Nothing is ever unpacked to disk.
 
 use std::fs::File;
-use std::io::{BufReader, Read, Seek, SeekFrom};
-use std::path::Path;
+use std::io::{Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::clip::Frames;
 use super::format::Format;
+use super::shared_file::SharedFile;
 use super::{ClipFrame, Limits, Picture, RawShape, corrupt};
-use crate::Result;
 use crate::error::fail;
+use crate::{Error, Result};
 
 /// A file so named must be an image. Skipping a damaged one as litter would shift the time of every later frame.
 const IMAGE_EXTENSIONS: [&str; 15] =
@@ -24,6 +26,12 @@ struct Entry<P> {
     place: P,
 }
 
+impl<P> Entry<P> {
+    fn blame(&self, error: Error) -> Error {
+        error.about(format_args!("{:?}", self.name))
+    }
+}
+
 pub(super) fn folder(path: &Path, raw: Option<RawShape>, limits: Limits) -> Result<Frames> {
     let mut entries = Vec::new();
     for (index, item) in path.read_dir()?.enumerate() {
@@ -36,14 +44,22 @@ pub(super) fn folder(path: &Path, raw: Option<RawShape>, limits: Limits) -> Resu
             entries.push(Entry { name, bytes: facts.len(), place: item.path() });
         }
     }
-    let mut frames = frames(entries, raw, limits, |entry, _| Ok(std::fs::read(&entry.place)?))?;
+    let read = |entry: &Entry<PathBuf>, wanted| read_entry(File::open(&entry.place)?, entry.bytes, wanted, "file");
+    let mut frames = frames(entries, raw, limits, read)?;
     // A folder's digest is made from its files', so even the late ones are read.
-    Ok(Box::new(move |_| frames(false)))
+    Ok(Box::new(move |is_late| {
+        frames(is_late)?.map(|frame| if is_late { frame.unpacked() } else { Ok(frame) }).transpose()
+    }))
 }
 
 pub(super) fn zip(file: File, raw: Option<RawShape>, limits: Limits) -> Result<Frames> {
-    let mut archive = zip::ZipArchive::new(BufReader::new(file)).map_err(corrupt("zip"))?;
+    let file = SharedFile::new(file, listing_bytes(&limits))?;
+    let mut archive = zip::ZipArchive::new(file.clone()).map_err(corrupt("zip"))?;
+    file.lift_ration();
     limits.check_entries(archive.len())?;
+    if archive.has_duplicate_names() {
+        fail!(CorruptInput, "the zip holds two files of one name, so the order of its frames is unknown");
+    }
     let mut entries = Vec::new();
     for place in 0..archive.len() {
         let item = archive.by_index_raw(place).map_err(corrupt("zip"))?;
@@ -52,34 +68,45 @@ pub(super) fn zip(file: File, raw: Option<RawShape>, limits: Limits) -> Result<F
         }
     }
     frames(entries, raw, limits, move |entry, wanted| {
-        read_entry(archive.by_index(entry.place).map_err(corrupt("zip"))?, entry.bytes, wanted, "zip")
+        read_entry(archive.clone().by_index(entry.place).map_err(corrupt("zip"))?, entry.bytes, wanted, "zip")
     })
 }
 
-pub(super) fn tar(mut file: File, raw: Option<RawShape>, limits: Limits) -> Result<Frames> {
+pub(super) fn tar(file: File, raw: Option<RawShape>, limits: Limits) -> Result<Frames> {
     let mut entries: Vec<Entry<u64>> = Vec::new();
-    for (index, item) in tar::Archive::new(&file).entries_with_seek()?.enumerate() {
+    let file = SharedFile::new(file, listing_bytes(&limits).saturating_mul(4))?;
+    for (index, item) in tar::Archive::new(file.clone()).entries_with_seek()?.enumerate() {
         limits.check_entries(index + 1)?;
         let item = item.map_err(corrupt("tar"))?;
         let name = String::from_utf8_lossy(&item.path_bytes()).into_owned();
         if item.header().entry_type().is_file() {
             entries.push(Entry { name, bytes: item.size(), place: item.raw_file_position() });
-        } else if item.link_name_bytes().is_some() && has_image_name(&name) {
-            fail!(UnsupportedFormat, "{name:?} is a link; archive the files themselves (tar -h --hard-dereference)");
+        } else if !item.header().entry_type().is_dir() && has_image_name(&name) {
+            fail!(
+                UnsupportedFormat,
+                "{name:?} is a link or is sparse; archive plain files (tar -h --hard-dereference)"
+            );
         }
     }
+    file.lift_ration();
     frames(entries, raw, limits, move |entry, wanted| {
+        let mut file = file.clone();
         file.seek(SeekFrom::Start(entry.place))?;
-        read_entry((&file).take(entry.bytes), entry.bytes, wanted, "tar")
+        read_entry(file.take(entry.bytes), entry.bytes, wanted, "tar")
     })
+}
+
+/// How much of a zip may be read to list it. A tar's headers are four times as large.
+fn listing_bytes(limits: &Limits) -> usize {
+    limits.max_entries.saturating_mul(512).saturating_add(1 << 20)
 }
 
 /// Reads the first `wanted` of an entry's `stated` bytes. A whole entry is read one byte further, so that one that
 /// understates its size is caught without inflating it.
-fn read_entry(entry: impl Read, stated: u64, wanted: u64, format: &'static str) -> Result<Vec<u8>> {
-    let mut bytes = Vec::with_capacity(wanted as usize + 1);
-    entry.take(wanted + u64::from(wanted == stated)).read_to_end(&mut bytes).map_err(corrupt(format))?;
-    if bytes.len() as u64 != wanted {
+fn read_entry(mut entry: impl Read, stated: u64, wanted: u64, format: &'static str) -> Result<Vec<u8>> {
+    let mut bytes = vec![0; wanted as usize];
+    entry.read_exact(&mut bytes).map_err(corrupt(format))?;
+    if wanted == stated && entry.read(&mut [0]).map_err(corrupt(format))? > 0 {
         return Err(corrupt(format)(format!("the entry is not the {stated} bytes that it claims")));
     }
     Ok(bytes)
@@ -92,23 +119,29 @@ struct Outline {
     size: (usize, usize),
 }
 
-/// The images among `entries`. `read` gives an entry's first so many bytes.
-fn frames<P: Send + 'static>(
+/// The images among `entries`. `read` gives an entry's first so many bytes. Those that look like the one before are
+/// left packed, for whichever thread decodes them, if any does.
+fn frames<P: Send + Sync + 'static>(
     entries: Vec<Entry<P>>,
     raw: Option<RawShape>,
     limits: Limits,
-    mut read: impl FnMut(&Entry<P>, u64) -> Result<Vec<u8>> + Send + 'static,
+    read: impl Fn(&Entry<P>, u64) -> Result<Vec<u8>> + Send + Sync + 'static,
 ) -> Result<Frames> {
-    let mut entries = in_order(entries, &limits)?.into_iter();
+    let (mut entries, read) = (in_order(entries, &limits)?.into_iter().map(Arc::new), Arc::new(read));
     let (mut first_folder, mut last): (Option<String>, Option<Outline>) = (None, None);
-    let mut open = move |entry: &Entry<P>, is_late: bool| {
-        let picture = match last.as_ref().filter(|last| is_late && last.bytes == entry.bytes) {
-            Some(last) if read(entry, last.head.len() as u64)? == last.head => Picture::unread(last.size),
+    let mut open = move |entry: &Arc<Entry<P>>| {
+        let is_raw = raw.is_some_and(|raw| raw.fits(entry.bytes as usize));
+        let picture = match last.as_ref().filter(|last| last.bytes == entry.bytes) {
+            Some(last) if is_raw || read(entry, last.head.len() as u64)? == last.head => {
+                let (entry, read) = (entry.clone(), read.clone());
+                Picture::packed(last.size, move || {
+                    let picture = read(&entry, entry.bytes).and_then(|bytes| Picture::open(bytes, raw, &limits));
+                    picture.map_err(|error| entry.blame(error))
+                })
+            }
             _ => {
                 let bytes = read(entry, entry.bytes)?;
-                let is_image =
-                    Format::of(&bytes).is_some_and(Format::is_image) || raw.is_some_and(|raw| raw.fits(bytes.len()));
-                if !is_image && !has_image_name(&entry.name) {
+                if !(is_raw || Format::of(&bytes).is_some_and(Format::is_image) || has_image_name(&entry.name)) {
                     return Ok(None);
                 }
                 let head = bytes[..bytes.len().min(OUTLINE_BYTES)].to_vec();
@@ -124,10 +157,8 @@ fn frames<P: Send + 'static>(
         }
         Ok(Some(ClipFrame { picture, time_s: None }))
     };
-    Ok(Box::new(move |is_late| {
-        let frame =
-            |entry| open(&entry, is_late).map_err(|error| error.about(format_args!("{:?}", entry.name))).transpose();
-        entries.find_map(frame).transpose()
+    Ok(Box::new(move |_| {
+        entries.find_map(|entry| open(&entry).map_err(|error| entry.blame(error)).transpose()).transpose()
     }))
 }
 
@@ -145,7 +176,7 @@ fn in_order<P>(entries: Vec<Entry<P>>, limits: &Limits) -> Result<Vec<Entry<P>>>
         if is_hidden || (fits.is_err() && !has_image_name(&entry.name)) {
             continue;
         }
-        fits.map_err(|error| error.about(format_args!("{:?}", entry.name)))?;
+        fits.map_err(|error| entry.blame(error))?;
         total += entry.bytes as usize;
         kept.push(entry);
     }

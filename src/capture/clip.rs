@@ -17,10 +17,17 @@ pub struct ClipFrame {
     pub time_s: Option<f64>,
 }
 
+impl ClipFrame {
+    /// The frame, out of its archive if it was left there.
+    pub(super) fn unpacked(self) -> Result<Self> {
+        Ok(Self { picture: self.picture.unpacked()?, ..self })
+    }
+}
+
 /// Gives the next frame. Told that it `is_late`, a source may give it [unread](Picture::unread).
 pub(super) type Frames = Box<dyn FnMut(bool) -> Result<Option<ClipFrame>> + Send>;
 
-/// The frames of a folder, archive, multi-page TIFF or video, read one at a time. It ends at its first error.
+/// The frames of a folder, archive, multi-page TIFF or video, read one at a time.
 pub struct Clip {
     frames: Option<Frames>,
     tally: Tally,
@@ -74,6 +81,7 @@ impl Clip {
 
     /// The frames, with the container's times counted from its first, each with whether it comes by `end_s` and so
     /// needs decoding. A video ends with the first frame that does not, unless `timing` needs them all counted.
+    /// An archive's frames may still be packed, which [`Prepared`](crate::verify::Prepared) sees to.
     pub fn until(mut self, timing: Timing, end_s: f64) -> impl Iterator<Item = Result<(ClipFrame, bool)>> + Send {
         let mut start_s = None;
         std::iter::from_fn(move || {
@@ -105,7 +113,7 @@ impl Iterator for Clip {
     type Item = Result<ClipFrame>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        self.advance(false)
+        Some(self.advance(false)?.and_then(|frame| frame.unpacked().map_err(|error| error.in_frame(self.count - 1))))
     }
 }
 

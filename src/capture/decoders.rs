@@ -10,9 +10,8 @@ use zune_core::{colorspace::ColorSpace, options::DecoderOptions};
 use super::format::{Format, unsupported};
 use super::frame::luma;
 use super::tiff_pages::TiffPages;
-use super::{Frame, Limits, corrupt};
+use super::{Frame, Limits, corrupt, jpeg2000};
 use crate::Result;
-use crate::error::fail;
 
 pub(super) const IMAGE_FORMATS: &str = "a PNG, BMP, JPEG, TIFF, PGM or JPEG 2000 image, an ISO/IEC 19794-6 record, \
                                         or raw pixels with their width and height";
@@ -21,7 +20,7 @@ pub(super) const IMAGE_FORMATS: &str = "a PNG, BMP, JPEG, TIFF, PGM or JPEG 2000
 pub(super) fn decode(format: Format, image: &Bytes, size: (usize, usize)) -> Result<Frame> {
     let bytes = Cursor::new(&image[..]);
     match format {
-        Format::Png => read_any(PngDecoder::new(bytes), "PNG"),
+        Format::Png => read_any(png_decoder(image), "PNG"),
         Format::Bmp => read_bmp(image),
         Format::Pnm => match binary_pgm_pixels(image)? {
             Some(pixels) => Frame::from_raw(size, pixels, u16::from_be_bytes),
@@ -29,7 +28,7 @@ pub(super) fn decode(format: Format, image: &Bytes, size: (usize, usize)) -> Res
         },
         Format::Jpeg => read_jpeg(image, size),
         Format::Tiff => TiffPages::new(bytes)?.read_page(),
-        _ => read_jpeg2000(image),
+        _ => jpeg2000::read(image),
     }
 }
 
@@ -41,7 +40,7 @@ pub(super) fn header_size(format: Format, image: &Bytes, limits: &Limits) -> Res
         Format::Png if !image.windows(4).rev().any(|tag| tag == b"IEND") => {
             return Err(corrupt("PNG")("it has no end"));
         }
-        Format::Png => PngDecoder::new(bytes).map_err(corrupt("PNG"))?.dimensions(),
+        Format::Png => png_decoder(image).map_err(corrupt("PNG"))?.dimensions(),
         Format::Bmp => BmpDecoder::new(bytes).map_err(corrupt("BMP"))?.dimensions(),
         Format::Pnm => {
             let (width, height) = pnm::PnmDecoder::new(bytes).map_err(corrupt("PGM"))?.dimensions();
@@ -57,7 +56,7 @@ pub(super) fn header_size(format: Format, image: &Bytes, limits: &Limits) -> Res
             return Ok(decoder.dimensions().unwrap_or_default());
         }
         Format::Tiff => return TiffPages::new(bytes)?.only_page_size(),
-        Format::Jpeg2000 => jpeg2000_header(image).map(|header| (header.width(), header.height()))?,
+        Format::Jpeg2000 => jpeg2000::header(image).map(|header| (header.width(), header.height()))?,
         _ => return Err(unsupported(image, IMAGE_FORMATS)),
     };
     Ok((width as usize, height as usize))
@@ -91,6 +90,13 @@ fn read_any(decoder: ImageResult<impl ImageDecoder>, format: &'static str) -> Re
     Frame::from_deep_samples(width, height, channels, &samples)
 }
 
+/// A colour profile is inflated with the header, a thousandfold if it likes. Past this limit it is skipped.
+fn png_decoder(file: &[u8]) -> ImageResult<PngDecoder<Cursor<&[u8]>>> {
+    let mut limits = image::Limits::no_limits();
+    limits.max_alloc = Some(4 * file.len() as u64 + (1 << 20));
+    PngDecoder::with_limits(Cursor::new(file), limits)
+}
+
 /// Iris cameras write palette BMPs, which are some eighty times quicker to read as indices than as colours.
 fn read_bmp(file: &[u8]) -> Result<Frame> {
     let mut decoder = BmpDecoder::new(Cursor::new(file)).map_err(corrupt("BMP"))?;
@@ -108,7 +114,9 @@ fn read_jpeg(file: &[u8], (width, height): (usize, usize)) -> Result<Frame> {
     let mut decoder = jpeg_decoder(file, ColorSpace::Luma);
     decoder.decode_headers().map_err(corrupt("JPEG"))?;
     // zune-jpeg 0.5 runs out of data when it skips chroma that is halved only vertically, as ffmpeg writes it.
-    if decoder.info().is_some_and(|info| info.components > 1 && info.sample_ratio == zune_jpeg::SampleRatios::V) {
+    let is_halved =
+        decoder.info().is_some_and(|info| info.components > 1 && info.sample_ratio == zune_jpeg::SampleRatios::V);
+    if is_halved || !matches!(decoder.input_colorspace(), Some(ColorSpace::Luma | ColorSpace::YCbCr)) {
         decoder = jpeg_decoder(file, ColorSpace::RGB);
     }
     let samples = decoder.decode().map_err(corrupt("JPEG"))?;
@@ -123,29 +131,4 @@ fn jpeg_decoder(file: &[u8], colours: ColorSpace) -> zune_jpeg::JpegDecoder<Curs
         Cursor::new(file),
         options.set_max_width(any_side).set_max_height(any_side),
     )
-}
-
-fn jpeg2000_header(file: &[u8]) -> Result<hayro_jpeg2000::Image<'_>> {
-    let settings = hayro_jpeg2000::DecodeSettings { strict: true, ..Default::default() };
-    let header = hayro_jpeg2000::Image::new(file, &settings).map_err(corrupt("JPEG 2000"))?;
-    if header.color_space().num_channels() > 3 {
-        fail!(UnsupportedFormat, "the JPEG 2000 image is neither grey nor RGB");
-    }
-    Ok(header)
-}
-
-fn read_jpeg2000(file: &[u8]) -> Result<Frame> {
-    let header = jpeg2000_header(file)?;
-    let mut context = hayro_jpeg2000::DecoderContext::default();
-    let image = header.decode(&mut context).map_err(corrupt("JPEG 2000"))?;
-    let planes = image.components();
-    let (width, height) = (header.width() as usize, header.height() as usize);
-    let mut samples = vec![0; width * height * planes.len()];
-    for (channel, plane) in planes.iter().enumerate() {
-        let brightest = 2f32.powi(plane.bit_depth().into()) - 1.0;
-        for (sample, value) in samples[channel..].iter_mut().step_by(planes.len()).zip(plane.samples()) {
-            *sample = (value.min(brightest) + 0.5) as u16;
-        }
-    }
-    Frame::from_deep_samples(width, height, planes.len(), &samples)
 }

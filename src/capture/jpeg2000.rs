@@ -20,14 +20,13 @@ const TILE_PART: u64 = 0xff90;
 const TILE_DATA: u64 = 0xff93;
 
 pub(super) fn header(file: &[u8]) -> Result<Image<'_>> {
-    let is_modest = codestreams(file).all(|stream| Demands::of(stream).is_some_and(Demands::is_modest));
     let settings = DecodeSettings { strict: true, ..Default::default() };
     let header = Image::new(file, &settings).map_err(corrupt("JPEG 2000"))?;
     if header.color_space().num_channels() > 3 {
         fail!(UnsupportedFormat, "the JPEG 2000 image is neither grey nor RGB");
     }
-    if !is_modest {
-        fail!(LimitExceeded, "the JPEG 2000 image has too many components, tiles or code blocks");
+    if !codestreams(file).all(|stream| Demands::of(stream).is_some_and(|demands| demands.is_modest())) {
+        fail!(LimitExceeded, "the JPEG 2000 header asks for too many components, tiles or code blocks");
     }
     Ok(header)
 }
@@ -54,7 +53,8 @@ fn number(bytes: &[u8], at: usize, length: usize) -> Option<u64> {
 /// The file itself if it is a bare codestream, or else those in its boxes.
 fn codestreams(file: &[u8]) -> impl Iterator<Item = &[u8]> {
     let is_bare = file.starts_with(&[0xff]);
-    let after = |rest: &[u8]| number(rest, 0, 4).and_then(|length| if length == 1 { number(rest, 8, 8) } else { Some(length) });
+    let after =
+        |rest: &[u8]| number(rest, 0, 4).and_then(|length| if length == 1 { number(rest, 8, 8) } else { Some(length) });
     let boxes = std::iter::successors((!is_bare).then_some(file), move |rest| {
         rest.get(after(rest).filter(|&length| length >= 8)? as usize..)
     });
@@ -116,7 +116,7 @@ impl Demands {
         Some(())
     }
 
-    fn is_modest(self) -> bool {
+    fn is_modest(&self) -> bool {
         self.tiles <= MOST_TILES
             && self.components <= MOST_COMPONENTS
             && self.blocks.saturating_mul(self.components * self.layers) <= MOST_BLOCK_LAYERS

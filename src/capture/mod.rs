@@ -10,10 +10,12 @@ mod digest;
 mod format;
 mod frame;
 mod iso;
+mod jpeg2000;
 mod limits;
 mod picture;
 #[cfg(feature = "study")]
 mod preview;
+mod shared_file;
 pub(crate) mod table;
 mod tiff_pages;
 mod timing;

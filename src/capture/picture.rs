@@ -1,9 +1,12 @@
 //! One image, from its file to a grey frame.
 
+use std::sync::Arc;
+
 use bytes::Bytes;
 
 use super::decoders::{IMAGE_FORMATS, decode, header_size};
 use super::format::{Format, unsupported};
+use super::limits::check_same_size;
 use super::{Digest, Frame, Limits, iso};
 use crate::Result;
 use crate::error::fail;
@@ -48,7 +51,7 @@ pub struct Picture {
     size: (usize, usize),
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 enum Coding {
     File(Format),
     /// One byte a pixel, or two with the low byte first.
@@ -57,6 +60,8 @@ enum Coding {
     Luma {
         is_limited: bool,
     },
+    /// Still in its archive, from which this takes it.
+    Packed(Arc<dyn Fn() -> Result<Picture> + Send + Sync>),
 }
 
 impl From<Frame> for Picture {
@@ -93,6 +98,17 @@ impl Picture {
     pub(super) fn of_luma(size: (usize, usize), luma: Vec<u8>, is_limited: bool) -> Self {
         let luma = Bytes::from(luma);
         Self { file: luma.clone(), image: luma, coding: Coding::Luma { is_limited }, size }
+    }
+
+    /// An archive's image, which should turn out to be of this `size`.
+    pub(super) fn packed(size: (usize, usize), unpack: impl Fn() -> Result<Self> + Send + Sync + 'static) -> Self {
+        Self { coding: Coding::Packed(Arc::new(unpack)), ..Self::unread(size) }
+    }
+
+    /// The image, out of its archive if it was left there.
+    pub(crate) fn unpacked(&self) -> Result<Self> {
+        let Coding::Packed(unpack) = &self.coding else { return Ok(self.clone()) };
+        unpack().and_then(|picture| check_same_size(picture.size, self.size).map(|()| picture))
     }
 
     /// Stands for a frame that comes too late to be worth reading. It cannot be decoded.
@@ -143,6 +159,7 @@ impl Picture {
             Coding::File(format) => decode(format, &self.image, self.size),
             Coding::Luma { is_limited: true } => raw().map(|frame| frame.to_full_range()),
             Coding::Luma { .. } | Coding::Raw => raw(),
+            Coding::Packed(_) => self.unpacked()?.decode(),
         }
     }
 }

@@ -46,14 +46,18 @@ impl<R: Read + Seek> TiffPages<R> {
             other => fail!(UnsupportedFormat, "TIFF pixels of type {other:?} are not read; save 8 or 16 bits of grey"),
         };
         let is_luma_first = photometric == Some(PhotometricInterpretation::YCbCr.to_u16());
-        // Where the colours lie in planes of their own, the first plane comes back alone and serves as the grey.
-        let found = |length: usize| if length == width * height { 1 } else { channels };
-        match self.0.read_image().map_err(tiff_error)? {
-            DecodingResult::U8(samples) if is_luma_first => {
-                Frame::new(width, height, samples.iter().step_by(found(samples.len())).copied().collect::<Vec<_>>())
+        let mut samples = DecodingResult::U8(Vec::new());
+        let planes = self.0.read_image_to_buffer(&mut samples).map_err(tiff_error)?.planes;
+        match samples {
+            DecodingResult::U8(samples) if is_luma_first => Frame::new(
+                width,
+                height,
+                interleaved(samples, planes).into_iter().step_by(channels).collect::<Vec<_>>(),
+            ),
+            DecodingResult::U8(samples) => Frame::from_samples(width, height, channels, interleaved(samples, planes)),
+            DecodingResult::U16(samples) => {
+                Frame::from_deep_samples(width, height, channels, &interleaved(samples, planes))
             }
-            DecodingResult::U8(samples) => Frame::from_samples(width, height, found(samples.len()), samples),
-            DecodingResult::U16(samples) => Frame::from_deep_samples(width, height, found(samples.len()), &samples),
             _ => fail!(UnsupportedFormat, "signed and floating-point TIFF pixels are not read"),
         }
     }
@@ -103,6 +107,15 @@ impl<R: Read + Seek> TiffPages<R> {
             Ok(Some(ClipFrame { picture, time_s: None }))
         })
     }
+}
+
+/// Puts each pixel's samples side by side, where the colours lie in `planes` of their own.
+fn interleaved<T: Copy>(samples: Vec<T>, planes: usize) -> Vec<T> {
+    if planes < 2 {
+        return samples;
+    }
+    let pixels = samples.len() / planes;
+    (0..pixels * planes).map(|at| samples[at % planes * pixels + at / planes]).collect()
 }
 
 fn tiff_error(error: TiffError) -> Error {

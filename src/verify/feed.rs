@@ -21,8 +21,9 @@ pub struct Prepared {
 impl Prepared {
     /// Hashes `frame`, and decodes it if it `is_needed`.
     pub fn new(frame: &ClipFrame, is_needed: bool) -> Result<Self> {
-        let decoded = is_needed.then(|| frame.picture.decode()).transpose()?;
-        Ok(Self { digest: frame.picture.frame_digest(decoded.as_ref()), time_s: frame.time_s, frame: decoded })
+        let picture = if is_needed { frame.picture.unpacked()? } else { frame.picture.clone() };
+        let decoded = is_needed.then(|| picture.decode()).transpose()?;
+        Ok(Self { digest: picture.frame_digest(decoded.as_ref()), time_s: frame.time_s, frame: decoded })
     }
 }
 

@@ -8,6 +8,14 @@ use crate::common::server::Server;
 use crate::common::{LIVE, form, jpeg, judge_clip, live_form, zip};
 use crate::formats::iris_record;
 
+/// The header of a 4096×4096 JPEG 2000 image, with code blocks of `4 << block` pixels a side.
+fn jpeg2000(tile_side: u32, block: u8, layers: u8) -> Vec<u8> {
+    let grid = [4096, 4096, 0, 0, tile_side, tile_side, 0, 0].map(u32::to_be_bytes);
+    let style = [0xff, 0x52, 0, 12, 0, 0, 0, layers, 0, 0, block, block, 0, 1];
+    let rest = [0xff, 0x5c, 0, 4, 0x40, 0x40, 0xff, 0x90, 0, 10, 0, 0, 0, 0, 0, 0, 0, 1, 0xff, 0x93, 0xff, 0xd9];
+    [&[0xff, 0x4f, 0xff, 0x51, 0, 41, 0, 0], grid.as_flattened(), &[0, 1, 7, 1, 1], &style, &rest].concat()
+}
+
 #[test]
 fn a_bad_frame_is_named_even_where_it_comes_too_late_to_be_decoded() {
     let server = Server::start("");
@@ -20,6 +28,8 @@ fn a_bad_frame_is_named_even_where_it_comes_too_late_to_be_decoded() {
         (LIVE[0].to_png()[..9000].to_vec(), (422, "corrupt_input"), "truncated PNG"),
         (small, (422, "mixed_frame_sizes"), "64×48"),
         (bomb, (413, "limit_exceeded"), "--max-side"),
+        (jpeg2000(1, 4, 1), (413, "limit_exceeded"), "too many components, tiles"),
+        (jpeg2000(4096, 0, 30), (413, "limit_exceeded"), "code blocks"),
         (old_record, (415, "unsupported_format"), "version 010"),
         (Vec::new(), (415, "unsupported_format"), "empty"),
     ];
@@ -47,9 +57,14 @@ fn a_frame_damaged_in_the_middle_fails_its_request() {
 
 #[test]
 fn a_bad_clip_is_refused_by_its_cause() {
-    let server = Server::start("--max-frame-bytes 1000000");
+    let server = Server::start("--max-frame-bytes 1000000 --max-entries 200");
     let entry = |name: &str| (name.to_owned(), LIVE[0].to_pgm());
+    let mut twice = zip([entry("1.pgm"), entry("2.pgm")]);
+    let second_name = twice.windows(5).rposition(|name| name == b"2.pgm").unwrap();
+    twice[second_name] = b'1';
     let cases = [
+        (twice, "two files of one name"),
+        (zip((0..200).map(|index| (format!("{index:9000}"), Vec::new()))), "--max-entries"),
         (zip([entry("../1.pgm")]), "leads out of the archive"),
         (zip([entry("left/1.pgm"), entry("right/1.pgm")]), "several folders"),
         (zip([entry("1.pgm"), ("2.png".into(), b"not an image".to_vec())]), "2.png"),

@@ -35,6 +35,14 @@ fn palette_tiff(frame: &Frame) -> Vec<u8> {
     file.into_inner()
 }
 
+fn profiled_png(frame: &Frame) -> Vec<u8> {
+    let mut file = Vec::new();
+    let mut encoder = image::codecs::png::PngEncoder::new(&mut file);
+    image::ImageEncoder::set_icc_profile(&mut encoder, vec![0; 16 << 20]).unwrap();
+    grey(frame).write_with_encoder(encoder).unwrap();
+    file
+}
+
 /// A BMP whose palette runs from white to black, with each pixel as a run of one.
 fn run_length_bmp(frame: &Frame) -> Vec<u8> {
     let runs = |y| frame.row(y).iter().flat_map(|grey| [1, !grey]).chain([0, u8::from(y == 0)]);
@@ -55,6 +63,7 @@ fn every_lossless_image_form_decodes_to_the_same_frame() {
     TiffEncoder::new(&mut tiff).unwrap().write_image::<colortype::Gray16>(640, 480, &deep(16)).unwrap();
     let forms = [
         ("PNG", frame.to_png()),
+        ("PNG with a huge colour profile", profiled_png(frame)),
         ("PGM", frame.to_pgm()),
         ("PGM with a comment", [&b"P5 # camera 2\n640 480 255\n"[..], frame.pixels()].concat()),
         (
