@@ -45,7 +45,8 @@ impl Challenge {
 }
 
 impl Store {
-    /// Draws a challenge for `caller`, unless they hold `most_open` already.
+    /// Draws a challenge for `caller`, unless they hold `most_open` already. On PostgreSQL, calls that overlap may each
+    /// take the last place, which is harmless in a cap that only guards storage.
     pub async fn issue_challenge(&self, caller: &str, lifetime: Duration, most_open: u32) -> Result<Challenge> {
         const INSERT: &str = "INSERT INTO challenges (id, caller, flashes, issued_ms, expires_ms) SELECT $1, $2, $3, $4, $5 \
                               WHERE (SELECT COUNT(*) FROM challenges WHERE caller = $2 AND expires_ms > $4) < $6";

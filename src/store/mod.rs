@@ -8,8 +8,11 @@ mod registry;
 
 use std::time::Duration;
 
-use sqlx::AnyPool;
+use sqlx::Error::PoolTimedOut;
 use sqlx::any::AnyPoolOptions;
+use sqlx::migrate::MigrateError;
+use sqlx::{AnyPool, Connection};
+use tokio::time::timeout;
 
 pub use challenges::Challenge;
 pub use registry::{Catalogue, ModelSummary};
@@ -51,19 +54,30 @@ impl Store {
                     .connect(&url)
                     .await
             }
-            Some(("postgres" | "postgresql", _)) => options.max_connections(POSTGRES_CONNECTIONS).connect(url).await,
+            Some(("postgres" | "postgresql", _)) => {
+                // sqlx pings each connection that it takes back, with no time limit. After a failover, those to the old
+                // server would fill the pool until TCP gave up on them.
+                let options = options.after_release(|link, _| {
+                    Box::pin(async { timeout(PATIENCE, link.ping()).await.unwrap_or(Err(PoolTimedOut)).map(|()| true) })
+                });
+                options.max_connections(POSTGRES_CONNECTIONS).connect(url).await
+            }
             _ => return Err(Error::invalid("database", "expected sqlite://PATH or postgres://…")),
         };
+        let unavailable = |problem| Error::new(Code::Unavailable, problem);
         let pool = pool.map_err(|cause| match cause {
-            // sqlx retries a refused connection until its time is up, and reports only the time.
-            sqlx::Error::PoolTimedOut => {
-                Error::new(Code::Unavailable, "nothing accepts connections at the host and port in --database")
+            // sqlx retries a refused connection or setting until its time is up, and reports only the time.
+            PoolTimedOut if url.starts_with("sqlite") => {
+                unavailable("the file in --database is not a SQLite database, or cannot be written".into())
             }
-            cause => Error::new(Code::Unavailable, format!("the database cannot be opened: {cause}")),
+            PoolTimedOut => unavailable("nothing accepts connections at the host and port in --database".into()),
+            cause => unavailable(format!("the database cannot be opened: {cause}")),
         })?;
-        let migrated = sqlx::migrate!().run(&pool).await;
-        migrated.map_err(|cause| {
-            Error::new(Code::Unavailable, format!("the database is damaged, or from a newer release: {cause}"))
+        sqlx::migrate!().run(&pool).await.map_err(|cause| match cause {
+            MigrateError::VersionMissing(_) => {
+                unavailable("the database is from a newer release; upgrade irislive".into())
+            }
+            cause => unavailable(format!("the database's tables cannot be set up: {cause}")),
         })?;
         Ok(Self { pool })
     }
@@ -87,7 +101,7 @@ impl Store {
 
 /// Runs a database call with a time limit. The cause of a failure is logged, and not shown to the caller.
 async fn patiently<T>(call: impl Future<Output = sqlx::Result<T>>) -> Result<T> {
-    let result = tokio::time::timeout(PATIENCE, call).await.unwrap_or(Err(sqlx::Error::PoolTimedOut));
+    let result = timeout(PATIENCE, call).await.unwrap_or(Err(PoolTimedOut));
     result.map_err(|cause| {
         tracing::warn!(%cause, "database call failed");
         Error::new(Code::Unavailable, "the database is unavailable; retry shortly")

@@ -71,6 +71,15 @@ async fn sqlite_behaves() {
 }
 
 #[tokio::test]
+async fn a_file_that_is_no_database_is_named_as_such_and_left_alone() {
+    let (file, text) = (tempfile::NamedTempFile::new().unwrap(), "path,subject,label\n".repeat(100));
+    std::fs::write(&file, &text).unwrap();
+    let error = Store::open(&format!("sqlite://{}", file.path().display())).await.err().unwrap();
+    assert!(error.message.contains("not a SQLite database"), "{error}");
+    assert_eq!(std::fs::read_to_string(&file).unwrap(), text);
+}
+
+#[tokio::test]
 #[ignore = "needs an empty PostgreSQL database at IRISLIVE_TEST_POSTGRES"]
 async fn postgres_behaves() {
     behaves(&std::env::var("IRISLIVE_TEST_POSTGRES").expect("IRISLIVE_TEST_POSTGRES is set")).await;
