@@ -10,6 +10,7 @@ use super::proto::liveness_server::Liveness;
 use super::proto::{self, Verdict};
 use super::replies::structure;
 use super::requests::Parts;
+use super::status::oversized;
 use crate::service::{Call, CallKind, StreamUpdate, Upload, fields_of};
 use crate::{Code, Error};
 
@@ -41,7 +42,9 @@ async fn next_update(
     mut upload: Upload,
     messages: &mut Streaming<proto::SequenceRequest>,
 ) -> Result<(StreamUpdate, Option<Upload>), Status> {
-    while let Some(message) = messages.message().await? {
+    while let Some(message) =
+        messages.message().await.map_err(|status| oversized(&status).map_or(status, Status::from))?
+    {
         if message.clip.is_some() {
             CallKind::Stream.check_field("clip")?;
         }

@@ -30,6 +30,9 @@ const DESCRIPTORS: &[u8] = tonic::include_file_descriptor_set!("descriptors");
 /// How soon the health service follows a change in readiness.
 const HEALTH_LAG: Duration = Duration::from_millis(100);
 
+/// Health and reflection need no key and are never shed, so their messages, which are only names, are kept small.
+const MOST_OPEN_BYTES: usize = 4096;
+
 /// Each method, with the call that it is where it takes a capture.
 const METHODS: [(&str, Option<CallKind>); 8] = [
     ("VerifySequence", Some(CallKind::Sequence)),
@@ -75,12 +78,16 @@ pub fn router(service: &Arc<Service>) -> Result<Router> {
         builder.register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
     };
     let broken = |cause| Error::new(Code::Internal, cause);
+    let (v1, v1alpha) = (reflection().build_v1().map_err(broken)?, reflection().build_v1alpha().map_err(broken)?);
     Ok(router
-        .route("/grpc.health.v1.Health/{method}", post_service(health))
-        .route("/grpc.reflection.v1.ServerReflection/{method}", post_service(reflection().build_v1().map_err(broken)?))
+        .route("/grpc.health.v1.Health/{method}", post_service(health.max_decoding_message_size(MOST_OPEN_BYTES)))
+        .route(
+            "/grpc.reflection.v1.ServerReflection/{method}",
+            post_service(v1.max_decoding_message_size(MOST_OPEN_BYTES)),
+        )
         .route(
             "/grpc.reflection.v1alpha.ServerReflection/{method}",
-            post_service(reflection().build_v1alpha().map_err(broken)?),
+            post_service(v1alpha.max_decoding_message_size(MOST_OPEN_BYTES)),
         ))
 }
 
@@ -91,7 +98,8 @@ async fn admit(
 ) -> Response {
     let answer = async {
         let (request, call) = service.receive(request, kind, |error| Status::from(error).into())?;
-        call.within_deadline(next.run(request)).await
+        let response = call.within_deadline(next.run(request)).await?;
+        Status::from_header_map(response.headers()).as_ref().and_then(status::oversized).map_or(Ok(response), Err)
     };
     let mut response = answer.await.unwrap_or_else(|error| Status::from(error).into_http());
     // A failed call's status is in its headers, from where the log takes it.

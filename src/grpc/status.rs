@@ -51,6 +51,12 @@ impl From<Error> for Status {
     }
 }
 
+/// The service's own error for a message that tonic refused as too large.
+pub(super) fn oversized(status: &Status) -> Option<Error> {
+    let problem = "a message is larger than six images may be (--max-frame-bytes); send a clip in pieces";
+    (status.code() == tonic::Code::OutOfRange).then(|| Error::new(Code::LimitExceeded, problem))
+}
+
 /// The service's error, as its client sees it.
 impl From<Status> for Error {
     fn from(status: Status) -> Self {

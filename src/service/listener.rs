@@ -14,6 +14,7 @@ use hyper_util::service::TowerToHyperService;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
@@ -158,6 +159,7 @@ impl Host {
     }
 
     async fn converse(&self, stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static, is_over_cap: bool) {
+        let patience = seconds(self.service.config.stall_timeout_s);
         let mut builder = Builder::new(TokioExecutor::new());
         builder.http1().timer(TokioTimer::new()).header_read_timeout(IDLE);
         builder
@@ -168,10 +170,10 @@ impl Host {
             .initial_connection_window_size(CONNECTION_WINDOW_BYTES)
             .max_frame_size(STREAM_WINDOW_BYTES);
         let (router, stopping) = (self.router.clone(), self.service.stopping.clone());
-        let has_spoken = CancellationToken::new();
-        let heard = has_spoken.clone();
+        let requests = Arc::new(Notify::new());
+        let heard = requests.clone();
         let handle = tower::service_fn(move |mut request: Request<_>| {
-            heard.cancel();
+            heard.notify_one();
             if is_over_cap {
                 request.extensions_mut().insert(OverCap);
             }
@@ -193,12 +195,15 @@ impl Host {
         });
         let mut connection =
             std::pin::pin!(builder.serve_connection(TokioIo::new(stream), TowerToHyperService::new(handle)));
+        let idle = async { while timeout(IDLE, requests.notified()).await.is_ok() {} };
         // An error here is a client that left or spoke nonsense, which is no news.
         tokio::select! {
             _ = connection.as_mut() => return,
-            Err(_) = timeout(IDLE, has_spoken.cancelled()) => return,
-            () = self.closing.cancelled().then(|()| sleep(LAST_CALL)) => connection.as_mut().graceful_shutdown(),
+            () = idle => {}
+            () = self.closing.cancelled().then(|()| sleep(LAST_CALL)) => {}
         }
-        let _ = connection.await;
+        // Requests in progress still finish. A peer that ignores this is cut off once they must have.
+        connection.as_mut().graceful_shutdown();
+        let _ = timeout(self.service.config.request_timeout() + patience, connection).await;
     }
 }

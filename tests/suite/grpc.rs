@@ -131,3 +131,11 @@ fn keys_and_the_memory_budget_apply_to_grpc_too() {
         assert_eq!(Error::from(client.inspect(request).await.unwrap_err()).code, Code::LimitExceeded);
     });
 }
+
+#[test]
+fn a_message_too_large_to_be_read_is_past_a_limit() {
+    let server = Server::start("--max-frame-bytes 1000");
+    let request = proto::InspectRequest { image: Some(vec![0; 5 << 20].into()), ..Default::default() };
+    let status = server.runtime.block_on(async { server.grpc().await.inspect(request).await }).unwrap_err();
+    assert_eq!((status.code(), Error::from(status).code), (tonic::Code::ResourceExhausted, Code::LimitExceeded));
+}
