@@ -2,7 +2,8 @@
 
 use std::sync::{Arc, LazyLock};
 
-use super::Model;
+use super::{Content, Model};
+use crate::capture::Digest;
 
 /// The reflex model that is active on a fresh install, trained on real traces.
 pub const REFLEX_DEFAULT: &str = "reflex-default";
@@ -30,6 +31,26 @@ impl Model {
     }
 }
 
+/// Checking the digest would double the time that a command takes to start, so a test does that.
 fn parse(file: &[u8]) -> Arc<Model> {
-    Arc::new(Model::from_json(file).expect("the tests open every built-in model"))
+    #[derive(serde::Deserialize)]
+    struct File {
+        digest: Digest,
+        model: Content,
+    }
+    let model = serde_json::from_slice(file).ok().and_then(|File { digest, model }| Model::sealed(model, digest).ok());
+    Arc::new(model.expect("the tests open every built-in model"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_is_its_file_with_every_check_made() {
+        for name in BUILT_IN_NAMES {
+            let path = format!("{}/models/{name}.json", env!("CARGO_MANIFEST_DIR"));
+            assert_eq!(Model::read(path.as_ref()).unwrap(), *built_in(name).unwrap());
+        }
+    }
 }

@@ -39,7 +39,7 @@ impl Model {
         Self::sealed(content, digest)
     }
 
-    fn sealed(content: Content, digest: Digest) -> Result<Self> {
+    pub(super) fn sealed(content: Content, digest: Digest) -> Result<Self> {
         if let Some(flaw) = content.flaw() {
             fail!(InvalidModel, "the model is unusable: {flaw}");
         }
