@@ -9,7 +9,7 @@ use irislive::simulate::{Behaviour, Presentation, Recording, SimulatedPair, Subj
 use irislive::study::{Manifest, TraceSample, Training};
 use irislive::verify::{Judge, Options, Sequence, Stimulus, judge_pair};
 
-use crate::{data, median, micros, simulated_frames};
+use crate::{data, enlarged, median, micros, simulated_frames};
 
 pub fn run() {
     let simulated = simulated_frames();
@@ -69,13 +69,9 @@ fn growth(frames: &[Frame]) {
             Judge::default().sequence(&sequence, &Timing::Rate(30.0), &Stimulus::Light(Flash::at(0.5)))
         })
     };
-    let enlarged = |frame: &Frame| {
-        Frame::new(1920, 1440, (0..1920 * 1440).map(|at| frame.row(at / 1920 / 3)[at % 1920 / 3]).collect::<Vec<_>>())
-            .unwrap()
-    };
     let (usual, longer) =
         (verify(frames), verify(&frames.iter().cycle().take(10 * frames.len()).cloned().collect::<Vec<_>>()));
-    let larger = verify(&frames.iter().map(enlarged).collect::<Vec<_>>());
+    let larger = verify(&frames.iter().map(|frame| enlarged(frame, 3)).collect::<Vec<_>>());
     println!(
         "hash, track and judge 90 frames: {:.1} ms; 10× the frames {:.1}×; 9× the pixels {:.1}×",
         usual / 1e3,

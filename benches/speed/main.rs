@@ -2,7 +2,11 @@
 //!
 //! Real inputs are added where `IRISLIVE_DATA`, or `../shared/data`, exists. `docs/performance.md` has the results.
 
+mod binary;
+mod commands;
+mod formats;
 mod library;
+mod routes;
 mod service;
 
 use std::path::PathBuf;
@@ -18,8 +22,15 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() {
     let asked: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    let parts: [(&str, fn()); 3] =
-        [("library", library::run), ("training", library::training), ("service", service::run)];
+    let parts: [(&str, fn()); 7] = [
+        ("library", library::run),
+        ("training", library::training),
+        ("service", service::run),
+        ("overload", service::overload),
+        ("formats", formats::run),
+        ("routes", routes::run),
+        ("commands", commands::run),
+    ];
     match asked.first().map(String::as_str) {
         Some(service::DRAIN) => service::drain(),
         only => parts.into_iter().filter(|(name, _)| only.is_none_or(|only| only == *name)).for_each(|(_, run)| run()),
@@ -34,6 +45,13 @@ fn data() -> Option<PathBuf> {
 fn simulated_frames() -> Vec<Frame> {
     let recording = Recording::new(Behaviour::Live, 11);
     (0..90).into_par_iter().map(|index| recording.frame(index)).collect()
+}
+
+/// `frame` with each pixel repeated `times` across and down.
+fn enlarged(frame: &Frame, times: usize) -> Frame {
+    let (width, height) = (times * frame.width(), times * frame.height());
+    let pixels = (0..width * height).map(|at| frame.row(at / width / times)[at % width / times]);
+    Frame::new(width, height, pixels.collect::<Vec<_>>()).unwrap()
 }
 
 fn median(mut values: Vec<f64>) -> f64 {

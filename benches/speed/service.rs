@@ -1,7 +1,7 @@
 //! The service on loopback, driven by `irislive load`, beside handlers that only drain the same uploads.
 
-use std::io::{BufRead, BufReader};
-use std::process::{Child, Command, Stdio};
+use std::cell::Cell;
+use std::process::Command;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -15,97 +15,93 @@ use irislive::capture::{Clip, Limits, Picture};
 use irislive::grpc::proto::{SequenceRequest, liveness_client::LivenessClient};
 use irislive::service::{Config, Listener, Service};
 use rayon::prelude::*;
-use serde_json::Value;
 
+use crate::binary::{self, Server};
 use crate::{median, micros, simulated_frames};
 
 /// The argument that makes this program the draining server.
 pub const DRAIN: &str = "drain";
-const BINARY: &str = env!("CARGO_BIN_EXE_irislive");
-
-struct Server {
-    child: Child,
-    url: String,
-    _folder: tempfile::TempDir,
-}
-
-impl Server {
-    fn start(command: &mut Command) -> Self {
-        let folder = tempfile::tempdir().unwrap();
-        let mut child = command.current_dir(folder.path()).stderr(Stdio::piped()).spawn().unwrap();
-        let mut lines = BufReader::new(child.stderr.take().unwrap()).lines();
-        let first: Value = serde_json::from_str(&lines.next().unwrap().unwrap()).unwrap();
-        std::thread::spawn(move || lines.count());
-        Self { child, url: format!("http://{}", first["address"].as_str().unwrap()), _folder: folder }
-    }
-
-    fn serve(flags: &str) -> Self {
-        Self::start(
-            Command::new(BINARY)
-                .args(["serve", "--listen", "127.0.0.1:0", "--allow-simulated"])
-                .args(flags.split_whitespace()),
-        )
-    }
-
-    fn load(&self, flags: &str) -> Value {
-        let output = Command::new(BINARY)
-            .args(["load", "--json", "--url", &self.url])
-            .args(flags.split_whitespace())
-            .output()
-            .unwrap();
-        serde_json::from_slice(&output.stdout).unwrap()
-    }
-
-    fn latency_ms(&self, flags: &str) -> f64 {
-        self.load(&format!("--concurrency 1 --duration-s 2 {flags}"))["latency_ms"]["p50"].as_f64().unwrap()
-    }
-
-    fn goodput(&self, flags: &str) -> f64 {
-        self.load(flags)["verdicts_per_s"].as_f64().unwrap()
-    }
-}
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        let _ = (self.child.kill(), self.child.wait());
-    }
-}
 
 pub fn run() {
     let (service, drain) =
         (Server::serve(""), Server::start(Command::new(std::env::current_exe().unwrap()).arg(DRAIN)));
     for (name, flag) in [("HTTP", ""), ("gRPC", "--grpc")] {
-        let (ours, floor) = (service.latency_ms(flag), drain.latency_ms(flag));
-        println!("90 raw frames over {name}: {ours:.1} ms, {:.2}× the {floor:.1} ms of draining them", ours / floor);
+        let (ours, ratio) = against(|| service.latency_ms(flag), || drain.latency_ms(flag));
+        println!("90 raw frames over {name}: {ours:.1} ms, {ratio:.2}× draining them");
         let [trace, pair] = ["trace", "pair"].map(|call| service.latency_ms(&format!("{flag} --call {call}")));
         println!("a trace over {name}: {trace:.2} ms; a raw pair: {pair:.2} ms");
     }
     for format in ["png", "jpeg"] {
         // A capture of 52 frames ends with the window, so none of it can be skipped.
-        let [usual, unskipped] = [90, 52]
-            .map(|frames| service.latency_ms(&format!("--format {format} --frames {frames}")) / f64::from(frames));
-        let floor = decoding_ms(format) / 90.0;
-        println!(
-            "90 {format} frames: {:.1} ms, {:.2}× decoding them on all cores; {:.2}× with no frame skipped",
-            90.0 * usual,
-            usual / floor,
-            unskipped / floor
-        );
+        for frames in [90, 52] {
+            let (folder, pictures) = capture(format, frames);
+            let manifest = folder.path().join("manifest.csv");
+            let (ours, ratio) = against(
+                || service.latency_ms(&format!("--manifest {}", manifest.display())),
+                || micros(|| pictures.par_iter().flat_map(Picture::decode).count()) / 1e3,
+            );
+            println!("{frames} {format} frames: {ours:.1} ms, {ratio:.2}× decoding them on all cores");
+        }
     }
     println!(
         "last frame of a paced stream to its verdict: {:.2} ms",
         tokio::runtime::Runtime::new().unwrap().block_on(paced_ms(&service.url))
     );
-    let [one, two] =
-        [1, 2].map(|workers| Server::serve(&format!("--workers {workers}")).goodput("--format jpeg --duration-s 4"));
-    println!("JPEG captures a second: {one:.1} on one worker, {two:.1} on two, {:.2}×", two / one);
+    scaling();
+}
+
+/// The median of our figure, and of its ratio to the floor's, over turns that alternate so that both meet the same noise.
+fn against(ours: impl Fn() -> f64, floor: impl Fn() -> f64) -> (f64, f64) {
+    let (times, ratios) = (0..5).map(|_| ours()).map(|time| (time, time / floor())).unzip();
+    (median(times), median(ratios))
+}
+
+/// On two cores the client takes its time from the second worker, so its share of the machine is given back.
+fn scaling() {
+    const SPAN_S: f64 = 2.0;
+    let (folder, _) = capture("jpeg", 90);
+    let flags = format!("--manifest {} --duration-s {SPAN_S}", folder.path().join("manifest.csv").display());
+    let ([one, two], client_s) = ([1, 2].map(|workers| Server::serve(&format!("--workers {workers}"))), Cell::new(0.0));
+    let on_two = || {
+        let (before_s, rate) = (children_cpu_s(), two.goodput(&flags));
+        client_s.set(children_cpu_s() - before_s);
+        rate
+    };
+    let (both, ratio) = against(on_two, || one.goodput(&flags));
+    let share = if rayon::current_num_threads() > 2 { 0.0 } else { client_s.get() / (2.0 * SPAN_S) };
+    println!(
+        "{both:.1} JPEG captures a second on two workers, {ratio:.2}× one; {:.2}× with the client's {:.0}% given back",
+        ratio / (1.0 - share),
+        100.0 * share
+    );
+}
+
+/// The processor time of the children that have ended, which Linux counts in hundredths of a second.
+fn children_cpu_s() -> f64 {
+    let stat = std::fs::read_to_string("/proc/self/stat").unwrap_or_default();
+    stat.split(' ').skip(15).take(2).flat_map(str::parse::<f64>).sum::<f64>() / 100.0
+}
+
+pub fn overload() {
+    let service = Server::serve("");
     for (name, flags) in [("raw over HTTP", ""), ("raw over gRPC", "--grpc"), ("JPEG over HTTP", "--format jpeg")] {
         let peak = service.goodput(&format!("{flags} --duration-s 4"));
-        let overloaded = service.load(&format!("{flags} --duration-s 8 --rate {}", 4.0 * peak));
+        let (overloaded, probes_ms) = std::thread::scope(|threads| {
+            let load = threads.spawn(|| service.load(&format!("{flags} --duration-s 8 --rate {}", 4.0 * peak)));
+            let probe = || {
+                std::thread::sleep(Duration::from_millis(50));
+                let started = Instant::now();
+                ureq::get(format!("{}/healthz", service.url)).call().unwrap();
+                started.elapsed().as_secs_f64() * 1e3
+            };
+            let probes_ms: Vec<f64> = std::iter::from_fn(|| (!load.is_finished()).then(probe)).collect();
+            (load.join().unwrap(), probes_ms)
+        });
         let kept = overloaded["verdicts_per_s"].as_f64().unwrap() / peak;
         println!(
-            "{name} at 4× the peak of {peak:.0} a second: {:.0}% of it kept, {} wrong, errors {}",
+            "{name} at 4× the peak of {peak:.0} a second: {:.0}% of it kept, slowest probe {:.0} ms, {} wrong, errors {}",
             100.0 * kept,
+            probes_ms.into_iter().fold(0.0, f64::max),
             overloaded["wrong_verdicts"],
             overloaded["errors"]
         );
@@ -117,16 +113,14 @@ pub fn run() {
         .for_each(|most| println!("most memory held: {}", most.trim()));
 }
 
-fn decoding_ms(format: &str) -> f64 {
-    let folder = tempfile::tempdir().unwrap();
-    Command::new(BINARY)
-        .args(["simulate", "sequence", "--seed", "1", "--duration-s", "3", "--format", format])
-        .arg(folder.path())
-        .output()
+/// A folder that holds a live capture and its `manifest.csv`, and the same frames in memory.
+fn capture(format: &str, frames: u32) -> (tempfile::TempDir, Vec<Picture>) {
+    let (folder, duration_s) = (tempfile::tempdir().unwrap(), f64::from(frames) / 30.0);
+    binary::run(folder.path(), &format!("simulate sequence film --seed 1 --duration-s {duration_s} --format {format}"));
+    std::fs::write(folder.path().join("manifest.csv"), "path,subject,label,light_on_s,fps\nfilm,a,live,0.5,30\n")
         .unwrap();
-    let pictures: Vec<Picture> =
-        Clip::open(folder.path(), None, &Limits::default()).unwrap().map(|frame| frame.unwrap().picture).collect();
-    micros(|| pictures.par_iter().flat_map(Picture::decode).count()) / 1e3
+    let clip = Clip::open(&folder.path().join("film"), None, &Limits::default()).unwrap();
+    (folder, clip.map(|frame| frame.unwrap().picture).collect())
 }
 
 /// Streams at 25 frames a second until the verdict comes.
