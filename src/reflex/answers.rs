@@ -1,155 +1,104 @@
 //! Whether a pupil answered exactly the flashes of a challenge.
 //!
-//! A flash that finds the pupil still recovering starts no clean reflex. The whole trace is therefore explained as
-//! copies of one reflex, each with its own start and depth, and those are checked against the schedule. The fit is to
-//! the pupil's speed, in which slow wander counts for little.
+//! A flash that finds the pupil still recovering starts no clean reflex, so no answer is timed on its own. The whole
+//! movement is explained by answers on schedule, and that explanation must be nearly as good as any other.
 
-use super::CHALLENGE_S;
 use super::artefacts::{clean, thinned};
+use super::movement::{Explanation, MOST_ANSWERS, Movement, SHAPES, best};
 use super::window::{Window, covers};
+use super::{CHALLENGE_S, Sample};
 use crate::Reason;
 use crate::capture::{Flash, Trace};
-use crate::numeric::{decay, least_squares, median};
 
-/// The most answers that are fitted: three flashes, and one reaction to nothing.
-const MOST_ANSWERS: usize = 4;
 const THINNED_S: f64 = 0.03;
 /// Timing to a tenth of a second needs samples at least this close.
 const LONGEST_INTERVAL_S: f64 = 0.07;
-/// Speed is taken over at least this long, and never across a gap.
-const SPEED_SPANS_S: std::ops::Range<f64> = 0.09..0.2;
-/// The reflexes tried: their latencies, time constants of constriction, times of turning back, and time constants of recovery.
-const LATENCIES_S: [f64; 6] = [0.12, 0.18, 0.24, 0.3, 0.36, 0.42];
-const CONSTRICTIONS_S: [f64; 3] = [0.25, 0.5, 1.0];
-const TURNS_S: [f64; 4] = [0.4, 0.7, 1.0, 1.3];
-const RECOVERIES_S: [f64; 2] = [1.0, 3.0];
-/// Each answer's start is looked for in these steps, this many either way.
-const SCAN: (f64, i32) = (0.03, 15);
-/// How much sooner or later than the first a later answer may come. Weaker reflexes are slower.
-const LATENCY_CHANGES_S: std::ops::RangeInclusive<f64> = -0.13..=0.16;
-/// A later answer is at least this share of the first one's depth.
-const LEAST_ANSWER: f64 = 0.2;
+/// The latencies that are on schedule: tried coarsely with every shape, and then finely.
+const LATENCIES_S: [f64; 9] = [0.17, 0.19, 0.21, 0.23, 0.25, 0.27, 0.29, 0.31, 0.33];
+/// So are these changes of a later answer's latency from the first's. Weaker reflexes are slower.
+const LATENCY_CHANGES_S: [f64; 5] = [-0.025, 0.0, 0.025, 0.05, 0.075];
+/// Answers off schedule are looked for at this interval, and no closer than this to another.
+const SCAN_S: f64 = 0.04;
+const LEAST_APART_S: f64 = 0.6;
+/// A later answer is at least this share of the first one's depth, and counts in full from this share.
+const ANSWER_SHARES: (f64, f64) = (0.2, 0.5);
+/// A reaction to nothing counts from this share of the first answer's depth. Pupils wander nearly so far.
+const LEAST_UNASKED: f64 = 0.3;
 /// The answers leave at most this share of the pupil's movement unexplained.
 const MOST_UNEXPLAINED: f64 = 0.6;
-/// One more answer, of this share of the weakest one's depth, that explains this share of the rest, was not asked for.
-const UNASKED: (f64, f64) = (0.7, 0.4);
-
-/// The change in the logarithm of the size between two times, and how far it is trusted.
-struct Step {
-    from_s: f64,
-    to_s: f64,
-    change: f64,
-    weight: f64,
-}
-
-/// The shape that every answer of one pupil shares.
-#[derive(Clone, Copy)]
-struct Shape {
-    constriction_s: f64,
-    turn_s: f64,
-    recovery_s: f64,
-}
-
-impl Shape {
-    /// What an answer of depth 1 that starts at `start_s` adds to each of `steps`.
-    fn column(self, steps: &[Step], start_s: f64) -> Vec<f64> {
-        let at = |t_s: f64| {
-            let since_s = (t_s - start_s).max(0.0);
-            (decay(since_s / self.constriction_s) - 1.0) * decay((since_s - self.turn_s).max(0.0) / self.recovery_s)
-        };
-        steps.iter().map(|step| at(step.to_s) - at(step.from_s)).collect()
-    }
-}
-
-/// The depths that best explain the steps, after a steady drift.
-struct Explanation {
-    depths: [f64; MOST_ANSWERS],
-    residuals: Vec<f64>,
-    cost: f64,
-}
-
-fn explain(steps: &[Step], columns: &[Vec<f64>]) -> Explanation {
-    let terms = |row: usize| -> [f64; MOST_ANSWERS + 1] {
-        std::array::from_fn(|term| {
-            if term == MOST_ANSWERS { 1.0 } else { columns.get(term).map_or(0.0, |column| column[row]) }
-        })
-    };
-    // A slight pull towards zero settles the depths of the answers that are not in use.
-    let pull = (0..MOST_ANSWERS).map(|unused| (std::array::from_fn(|term| f64::from(term == unused)), 0.0, 1e-7));
-    let rows = steps.iter().enumerate().map(|(row, step)| (terms(row), step.change, step.weight));
-    let fitted = least_squares(rows.chain(pull)).unwrap_or_default();
-    let residual = |(row, step): (usize, &Step)| {
-        step.change - terms(row).iter().zip(fitted).map(|(term, depth)| term * depth).sum::<f64>()
-    };
-    let residuals: Vec<f64> = steps.iter().enumerate().map(residual).collect();
-    let cost = residuals.iter().zip(steps).map(|(residual, step)| step.weight * residual * residual).sum();
-    Explanation { depths: std::array::from_fn(|answer| fitted[answer]), residuals, cost }
-}
+/// No shape fits a real reflex exactly. This share of the first answer's cost stands for that, however clean the trace.
+const SHAPE_ERROR: f64 = 0.15;
+/// What a better explanation takes from the weakest answer's share: with the answers moved, and with one more. These
+/// and the share that must be left are from a logistic fit to composed answers and replays.
+const DOUBT_WEIGHTS: (f64, f64) = (2.5, 3.0);
+const LEAST_LEFT: f64 = 0.1;
 
 /// Checks that the pupil answered each of `flashes` on time, and reacted nowhere else before the challenge's end.
 pub fn check_answers(trace: &Trace, flashes: &[Flash]) -> Result<(), Reason> {
-    let mut steps = steps(trace, flashes)?;
-    let shapes = CONSTRICTIONS_S.into_iter().flat_map(|constriction_s| {
-        TURNS_S
-            .into_iter()
-            .flat_map(move |turn_s| RECOVERIES_S.map(|recovery_s| Shape { constriction_s, turn_s, recovery_s }))
-    });
-    let on_time = |steps: &[Step], shape: Shape, latency_s: f64| {
-        flashes.iter().map(|flash| shape.column(steps, flash.on_s + latency_s)).collect::<Vec<_>>()
-    };
-    let tried = shapes.flat_map(|shape| {
-        LATENCIES_S.map(|latency_s| (shape, latency_s, explain(&steps, &on_time(&steps, shape, latency_s))))
-    });
-    let (shape, latency_s, best) = tried.min_by(|a, b| a.2.cost.total_cmp(&b.2.cost)).ok_or(Reason::FitFailed)?;
-    let outlier = 3.0 * median(best.residuals.iter().map(|residual| residual.abs())).max(1e-4);
-    steps
-        .iter_mut()
-        .zip(best.residuals)
-        .for_each(|(step, residual)| step.weight = 1.0 / (1.0 + (residual / outlier).powi(2)));
-
-    let mut columns = on_time(&steps, shape, latency_s);
-    // The start among `starts_s` at which one answer, new or moved, explains most as a constriction.
-    let place = |columns: &mut Vec<Vec<f64>>, answer: usize, starts_s: &mut dyn Iterator<Item = f64>| {
-        columns.resize(columns.len().max(answer + 1), Vec::new());
-        let fits = starts_s.map(|start_s| {
-            columns[answer] = shape.column(&steps, start_s);
-            (start_s, explain(&steps, columns))
-        });
-        let best = fits.filter(|(_, fit)| fit.depths[answer] > 0.0).min_by(|a, b| a.1.cost.total_cmp(&b.1.cost))?;
-        columns[answer] = shape.column(&steps, best.0);
-        Some(best)
-    };
-    let mut starts_s = Vec::new();
-    for (answer, flash) in flashes.iter().enumerate() {
-        let mut around = (-SCAN.1..=SCAN.1).map(|step| flash.on_s + latency_s + f64::from(step) * SCAN.0);
-        starts_s.push(place(&mut columns, answer, &mut around).ok_or(Reason::FlashUnanswered)?.0);
-    }
-    let asked = explain(&steps, &columns);
-    let latency_of = |answer: usize| starts_s[answer] - flashes[answer].on_s;
-    let is_answered = |answer: usize| {
-        LATENCY_CHANGES_S.contains(&(latency_of(answer) - latency_of(0)))
-            && asked.depths[answer] > LEAST_ANSWER * asked.depths[0].abs()
-    };
-    if !(0..flashes.len()).all(is_answered) {
+    let movement = Movement::of(&samples(trace, flashes)?);
+    let asked = on_schedule(&movement, flashes).ok_or(Reason::FitFailed)?;
+    let shares = asked.depths[1..flashes.len()].iter().map(|depth| depth / asked.depths[0]);
+    let weakest = shares.fold(ANSWER_SHARES.1, f64::min);
+    if !(asked.depths[0] > 0.0 && weakest >= ANSWER_SHARES.0) {
         return Err(Reason::FlashUnanswered);
     }
-    let weakest = asked.depths[..flashes.len()].iter().copied().fold(f64::INFINITY, f64::min);
-    let mut elsewhere = (0..70)
-        .map(|step| f64::from(step) * 0.08)
-        .filter(|t_s| starts_s.iter().all(|start_s| (start_s - t_s).abs() > 0.5));
-    let is_unasked = |(_, more): (f64, Explanation)| {
-        more.depths[flashes.len()] > UNASKED.0 * weakest && more.cost < (1.0 - UNASKED.1) * asked.cost
-    };
-    let is_explained = asked.cost <= MOST_UNEXPLAINED * explain(&steps, &[]).cost;
-    if is_explained && !place(&mut columns, flashes.len(), &mut elsewhere).is_some_and(is_unasked) {
-        Ok(())
-    } else {
-        Err(Reason::UnaskedReaction)
+    let whole_cost = movement.explain(asked.shape, &[]).cost;
+    let moved = off_schedule(&movement, asked.clone());
+    let added = anywhere(&movement, &asked, flashes.len(), LEAST_UNASKED);
+    let added_cost = added.map_or(asked.cost, |added| movement.reshape(added).cost);
+    let mistimed = (asked.cost - moved.cost) / (moved.cost + SHAPE_ERROR * movement.first_answer_cost(&asked));
+    let unasked = (asked.cost - added_cost) / whole_cost;
+    let left = weakest - DOUBT_WEIGHTS.0 * mistimed - DOUBT_WEIGHTS.1 * unasked;
+    match left >= LEAST_LEFT {
+        true if asked.cost <= MOST_UNEXPLAINED * whole_cost => Ok(()),
+        false if moved.cost < added_cost => Err(Reason::FlashUnanswered),
+        _ => Err(Reason::UnaskedReaction),
     }
 }
 
-/// The pupil's movement over the challenge, if enough of it was measured.
-fn steps(trace: &Trace, flashes: &[Flash]) -> Result<Vec<Step>, Reason> {
+/// The best explanation in which each flash has one answer, on time.
+fn on_schedule(movement: &Movement, flashes: &[Flash]) -> Option<Explanation> {
+    let after = |shape, latency_s: &f64| {
+        movement.explain(shape, &flashes.iter().map(|flash| flash.on_s + latency_s).collect::<Vec<_>>())
+    };
+    let coarse = SHAPES.iter().flat_map(|shape| LATENCIES_S.iter().skip(1).step_by(3).map(move |at| after(shape, at)));
+    let shape = best(coarse)?.shape;
+    let mut asked = movement.reshape(best(LATENCIES_S.iter().map(|latency_s| after(shape, latency_s)))?);
+    for index in 1..flashes.len() {
+        let tried_s = LATENCY_CHANGES_S.map(|change_s| asked.starts_s[index] + change_s);
+        asked = best(movement.moves(&asked, index, tried_s.into_iter()))?;
+    }
+    Some(movement.reshape(asked))
+}
+
+/// The best explanation with as many answers, wherever they fit.
+fn off_schedule(movement: &Movement, mut known: Explanation) -> Explanation {
+    for _ in 0..2 {
+        for index in (0..known.starts_s.len()).rev() {
+            known = anywhere(movement, &known, index, 0.0).filter(|moved| moved.cost < known.cost).unwrap_or(known);
+        }
+        known = movement.reshape(known);
+    }
+    known
+}
+
+/// `known` with its answer at `index` wherever it fits best as a constriction of over `least_share` of the first.
+fn anywhere(movement: &Movement, known: &Explanation, index: usize, least_share: f64) -> Option<Explanation> {
+    let is_free = |t_s: &f64| {
+        known
+            .starts_s
+            .iter()
+            .enumerate()
+            .all(|(other, start_s)| other == index || (start_s - t_s).abs() > LEAST_APART_S)
+    };
+    let tried_s = (0..).map(|step| f64::from(step) * SCAN_S).take_while(|t_s| t_s + 0.4 < CHALLENGE_S).filter(is_free);
+    best(
+        movement.moves(known, index, tried_s).filter(|moved| moved.depths[index] > least_share * moved.depths[0].abs()),
+    )
+}
+
+/// The cleaned samples of the challenge, if enough of it was measured.
+fn samples(trace: &Trace, flashes: &[Flash]) -> Result<Vec<Sample>, Reason> {
     if !(1..MOST_ANSWERS).contains(&flashes.len()) {
         return Err(Reason::FitFailed);
     }
@@ -162,9 +111,5 @@ fn steps(trace: &Trace, flashes: &[Flash]) -> Result<Vec<Step>, Reason> {
     if !flashes.iter().all(is_seen) || (samples.len() as f64) * interval_s < 0.6 * CHALLENGE_S {
         return Err(Reason::Blink);
     }
-    let step_from = |(index, &(from_s, from)): (usize, &(f64, f64))| {
-        let &(to_s, to) = samples[index..].iter().find(|to| to.0 - from_s >= SPEED_SPANS_S.start)?;
-        SPEED_SPANS_S.contains(&(to_s - from_s)).then(|| Step { from_s, to_s, change: (to / from).ln(), weight: 1.0 })
-    };
-    Ok(samples.iter().enumerate().filter_map(step_from).collect())
+    Ok(samples)
 }

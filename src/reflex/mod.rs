@@ -7,6 +7,7 @@ mod artefacts;
 mod features;
 mod fit;
 mod kohn_clynes;
+mod movement;
 mod response;
 mod schedule;
 mod window;

@@ -155,7 +155,8 @@ fn composed(reflex: &(TraceSample, f64), rest: &TraceSample, onsets_s: &[f64], s
 #[test]
 #[ignore = "needs the real data"]
 fn composed_answers_pass_their_own_challenge_and_replays_and_pulses_do_not() {
-    const TRIALS: u64 = 2000;
+    // Enough to tell a rate of 0.7% from one of 1%.
+    const TRIALS: u64 = 10_000;
     let all = real_traces::load(&data());
     // A challenge's lights are flashes, so the answers come from the sources that used flashes. A recording with a blink
     // in it would repeat that blink three times.
@@ -202,11 +203,12 @@ fn composed_answers_pass_their_own_challenge_and_replays_and_pulses_do_not() {
         let (period_s, phase): (f64, f64) = (rng(!seed).random_range(0.5..2.6), rng(seed + TRIALS).random());
         (0..12).map(|beat| (f64::from(beat) + phase) * period_s).collect()
     });
+    let single = passes(&|_, seed| vec![rng(!seed).random_range(0.2..4.5)]);
     println!(
-        "{} reflexes, {} resting traces; passed: own {own}, replayed {replayed}, pulsing {pulsing}",
+        "{} reflexes, {} resting traces; passed: own {own}, replayed {replayed}, pulsing {pulsing}, one flash {single}",
         reflexes.len(),
         resting.len()
     );
     // The goal for the first is 97%. This floor only keeps what has been reached from slipping.
-    assert!(own >= 0.88 && replayed <= 0.01 && pulsing <= 0.01);
+    assert!(own >= 0.91 && replayed <= 0.01 && pulsing <= 0.01 && single <= 0.01);
 }
