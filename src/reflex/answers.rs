@@ -19,19 +19,21 @@ const LATENCIES_S: [f64; 9] = [0.17, 0.19, 0.21, 0.23, 0.25, 0.27, 0.29, 0.31, 0
 const LATENCY_CHANGES_S: [f64; 5] = [-0.025, 0.0, 0.025, 0.05, 0.075];
 /// Answers off schedule are looked for at this interval, and no closer than this to another.
 const SCAN_S: f64 = 0.04;
-const LEAST_APART_S: f64 = 0.6;
+const LEAST_APART_S: f64 = 0.4;
 /// A later answer is at least this share of the first one's depth, and counts in full from this share.
 const ANSWER_SHARES: (f64, f64) = (0.2, 0.5);
 /// A reaction to nothing counts from this share of the first answer's depth. Pupils wander nearly so far.
 const LEAST_UNASKED: f64 = 0.3;
+/// This many of them are looked for.
+const MOST_UNASKED: usize = 3;
 /// The answers leave at most this share of the pupil's movement unexplained.
 const MOST_UNEXPLAINED: f64 = 0.6;
 /// No shape fits a real reflex exactly. This share of the first answer's cost stands for that, however clean the trace.
 const SHAPE_ERROR: f64 = 0.15;
-/// What a better explanation takes from the weakest answer's share: with the answers moved, and with one more. These
-/// and the share that must be left are from a logistic fit to composed answers and replays.
-const DOUBT_WEIGHTS: (f64, f64) = (2.5, 3.0);
-const LEAST_LEFT: f64 = 0.1;
+/// What a better explanation takes from the weakest answer's share: with the answers moved, and with more of them. These
+/// and the share that must be left were fitted to composed answers and replays.
+const DOUBT_WEIGHTS: (f64, f64) = (2.5, 1.0);
+const LEAST_LEFT: f64 = 0.05;
 
 /// Checks that the pupil answered each of `flashes` on time, and reacted nowhere else before the challenge's end.
 pub fn check_answers(trace: &Trace, flashes: &[Flash]) -> Result<(), Reason> {
@@ -42,15 +44,13 @@ pub fn check_answers(trace: &Trace, flashes: &[Flash]) -> Result<(), Reason> {
     if !(asked.depths[0] > 0.0 && weakest >= ANSWER_SHARES.0) {
         return Err(Reason::FlashUnanswered);
     }
-    let whole_cost = movement.explain(asked.shape, &[]).cost;
     let moved = off_schedule(&movement, asked.clone());
-    let added = anywhere(&movement, &asked, flashes.len(), LEAST_UNASKED);
-    let added_cost = added.map_or(asked.cost, |added| movement.reshape(added).cost);
-    let mistimed = (asked.cost - moved.cost) / (moved.cost + SHAPE_ERROR * movement.first_answer_cost(&asked));
-    let unasked = (asked.cost - added_cost) / whole_cost;
-    let left = weakest - DOUBT_WEIGHTS.0 * mistimed - DOUBT_WEIGHTS.1 * unasked;
+    let added_cost = with_unasked(&movement, asked.clone()).cost;
+    let shape_cost = SHAPE_ERROR * movement.first_answer_cost(&asked);
+    let gain = |cost: f64| (asked.cost - cost) / (cost + shape_cost);
+    let left = weakest - DOUBT_WEIGHTS.0 * gain(moved.cost) - DOUBT_WEIGHTS.1 * gain(added_cost);
     match left >= LEAST_LEFT {
-        true if asked.cost <= MOST_UNEXPLAINED * whole_cost => Ok(()),
+        true if asked.cost <= MOST_UNEXPLAINED * movement.explain(asked.shape, &[]).cost => Ok(()),
         false if moved.cost < added_cost => Err(Reason::FlashUnanswered),
         _ => Err(Reason::UnaskedReaction),
     }
@@ -82,6 +82,15 @@ fn off_schedule(movement: &Movement, mut known: Explanation) -> Explanation {
     known
 }
 
+/// `known` with whatever other reactions there are.
+fn with_unasked(movement: &Movement, mut known: Explanation) -> Explanation {
+    for _ in 0..MOST_UNASKED {
+        let Some(added) = anywhere(movement, &known, known.starts_s.len(), LEAST_UNASKED) else { break };
+        known = movement.reshape(added);
+    }
+    known
+}
+
 /// `known` with its answer at `index` wherever it fits best as a constriction of over `least_share` of the first.
 fn anywhere(movement: &Movement, known: &Explanation, index: usize, least_share: f64) -> Option<Explanation> {
     let is_free = |t_s: &f64| {
@@ -99,7 +108,7 @@ fn anywhere(movement: &Movement, known: &Explanation, index: usize, least_share:
 
 /// The cleaned samples of the challenge, if enough of it was measured.
 fn samples(trace: &Trace, flashes: &[Flash]) -> Result<Vec<Sample>, Reason> {
-    if !(1..MOST_ANSWERS).contains(&flashes.len()) {
+    if !(1..=MOST_ANSWERS - MOST_UNASKED).contains(&flashes.len()) {
         return Err(Reason::FitFailed);
     }
     let window = Window::cut(trace, &Flash::at(0.0), 0.0, CHALLENGE_S - 0.1)?;

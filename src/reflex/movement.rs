@@ -1,14 +1,15 @@
 //! A pupil's movement over a challenge, and its explanation as copies of one reflex.
 //!
-//! The fit is to the pupil's speed, in which slow wander counts for little.
+//! The fit is to the pupil's speed, in which slow wander counts for little. It has no term for drift, behind which a
+//! train of reactions could hide.
 
 use std::sync::LazyLock;
 
 use super::{CHALLENGE_S, Sample};
 use crate::numeric::{decay, dot, solve};
 
-/// The most answers that are fitted: three flashes, and one reaction to nothing.
-pub(super) const MOST_ANSWERS: usize = 4;
+/// The most answers that are fitted together.
+pub(super) const MOST_ANSWERS: usize = 6;
 /// Speed is taken over at least this long, and never across a gap.
 const SPEED_SPANS_S: std::ops::Range<f64> = 0.09..0.2;
 /// The shapes tried: their time constants of constriction, times of turning back, and time constants of recovery.
@@ -53,8 +54,6 @@ pub(super) struct Movement {
     /// From one tick to another.
     spans: Vec<(usize, usize)>,
     changes: Vec<f64>,
-    /// What a steady drift adds to each.
-    drift: Vec<f64>,
 }
 
 /// The answers of one shape and these starts, at the depths that best explain a movement.
@@ -79,8 +78,8 @@ impl Movement {
             let &(to_s, to) = samples[index..].iter().find(|to| to.0 - from_s >= SPEED_SPANS_S.start)?;
             SPEED_SPANS_S.contains(&(to_s - from_s)).then(|| ((ticks(from_s), ticks(to_s)), (to / from).ln()))
         };
-        let (spans, changes): (Vec<_>, _) = samples.iter().enumerate().filter_map(span_from).unzip();
-        Self { drift: vec![1.0; spans.len()], spans, changes }
+        let (spans, changes) = samples.iter().enumerate().filter_map(span_from).unzip();
+        Self { spans, changes }
     }
 
     /// Answers of this `shape` at `starts_s`.
@@ -127,16 +126,15 @@ impl Movement {
     }
 
     fn fit(&self, shape: &'static Shape, starts_s: &[f64], columns: &[Vec<f64>]) -> Explanation {
-        let terms = || [&self.drift].into_iter().chain(columns).enumerate();
-        let (mut matrix, mut right) = ([[0.0; MOST_ANSWERS + 1]; MOST_ANSWERS + 1], [0.0; MOST_ANSWERS + 1]);
-        for (row, term) in terms() {
+        let (mut matrix, mut right) = ([[0.0; MOST_ANSWERS]; MOST_ANSWERS], [0.0; MOST_ANSWERS]);
+        for (row, term) in columns.iter().enumerate() {
             right[row] = dot(term, &self.changes);
-            terms().take(row + 1).for_each(|(column, other)| matrix[row][column] = dot(term, other));
+            matrix[row].iter_mut().zip(&columns[..=row]).for_each(|(entry, other)| *entry = dot(term, other));
         }
         // A slight pull towards zero settles the depths of the answers that are not in use.
-        (0..=MOST_ANSWERS).for_each(|term| matrix[term][term] += 1e-7);
-        let fitted @ [_, depths @ ..] = solve(matrix, right).unwrap_or_default();
-        let cost = dot(&self.changes, &self.changes) - dot(&fitted, &right);
+        (0..MOST_ANSWERS).for_each(|term| matrix[term][term] += 1e-7);
+        let depths = solve(matrix, right).unwrap_or_default();
+        let cost = dot(&self.changes, &self.changes) - dot(&depths, &right);
         Explanation { shape, starts_s: starts_s.to_vec(), depths, cost }
     }
 }

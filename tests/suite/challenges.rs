@@ -59,6 +59,21 @@ fn a_ripple_does_not_answer_the_later_flashes() {
 }
 
 #[test]
+fn a_train_of_reactions_is_no_master_key() {
+    let reflex = |since_s: f64| (1.0 - (-since_s.max(0.0) / 0.6).exp()) * (-(since_s - 1.0).max(0.0) / 2.0).exp();
+    let train = [(0.68, 0.4), (2.49, 0.2), (2.9, 0.2), (3.44, 0.2), (4.37, 0.2)];
+    let size =
+        |t_s: &f64| Some((-train.iter().map(|(start_s, depth)| depth * reflex(t_s - start_s)).sum::<f64>()).exp());
+    let t_s: Vec<f64> = (0..180).map(|index| f64::from(index) / 30.0).collect();
+    let trace = irislive::capture::Trace::new(t_s.clone(), t_s.iter().map(size)).unwrap();
+    let is_passed = |seed: &u64| {
+        let challenge = Stimulus::Challenge(draw_flashes(&mut rng(*seed)));
+        Judge::default().trace(&trace, &challenge).unwrap().verdict == Outcome::Live
+    };
+    assert!((0..3000).into_par_iter().filter(is_passed).count() <= 30);
+}
+
+#[test]
 fn filmed_answers_pass_their_own_challenge_and_no_other() {
     let flashes = draw_flashes(&mut rng(1));
     let recording = answering(&flashes, 1);
