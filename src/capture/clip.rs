@@ -33,6 +33,8 @@ pub struct Clip {
     tally: Tally,
     count: usize,
     digest: Option<Digest>,
+    /// Whether even a late frame has to be decoded to be passed over.
+    is_compressed: bool,
 }
 
 impl Clip {
@@ -54,7 +56,8 @@ impl Clip {
         file.rewind()?;
         let head = head_of(&file)?;
         file.rewind()?;
-        let frames: Frames = match Format::of(&head) {
+        let format = Format::of(&head);
+        let frames: Frames = match format {
             Some(Format::Zip) => archive::zip(file, raw, *limits)?,
             Some(Format::Tar) => archive::tar(file, raw, *limits)?,
             Some(Format::Tiff) => TiffPages::new(BufReader::new(file))?.frames(*limits),
@@ -62,7 +65,7 @@ impl Clip {
             Some(Format::Video(demuxer)) => video::open(file, demuxer, *limits)?,
             _ => return Err(unsupported(&head, "a zip, tar, multi-page TIFF, Y4M, MP4, MOV, AVI, MKV or WebM clip")),
         };
-        Ok(Self::new(frames, Some(digest), limits))
+        Ok(Self { is_compressed: matches!(format, Some(Format::Video(_))), ..Self::new(frames, Some(digest), limits) })
     }
 
     /// Whether `path` is a folder or starts like an image, archive or video, and so is not a trace.
@@ -71,7 +74,7 @@ impl Clip {
     }
 
     fn new(frames: Frames, digest: Option<Digest>, limits: &Limits) -> Self {
-        Self { frames: Some(frames), tally: Tally::new(*limits), count: 0, digest }
+        Self { frames: Some(frames), tally: Tally::new(*limits), count: 0, digest, is_compressed: false }
     }
 
     /// The digest of the clip's file. A folder has none.
@@ -80,7 +83,7 @@ impl Clip {
     }
 
     /// The frames, with the container's times counted from its first, each with whether it comes by `end_s` and so
-    /// needs decoding. A video ends with the first frame that does not, unless `timing` needs them all counted.
+    /// needs decoding. A compressed video ends with the first frame that does not, unless `timing` needs them all counted.
     /// An archive's frames may still be packed, which [`Prepared`](crate::verify::Prepared) sees to.
     pub fn until(mut self, timing: Timing, end_s: f64) -> impl Iterator<Item = Result<(ClipFrame, bool)>> + Send {
         let mut start_s = None;
@@ -88,7 +91,7 @@ impl Clip {
             Some(self.advance(timing.is_after(self.count, None, end_s))?.map(|mut frame| {
                 frame.time_s = frame.time_s.map(|time_s| time_s - *start_s.get_or_insert(time_s));
                 let is_late = timing.is_after(self.count - 1, frame.time_s, end_s);
-                if is_late && frame.time_s.is_some() && !matches!(timing, Timing::Times(_)) {
+                if is_late && self.is_compressed && !matches!(timing, Timing::Times(_)) {
                     self.frames = None;
                 }
                 (frame, !is_late)

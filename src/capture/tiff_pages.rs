@@ -71,12 +71,14 @@ impl<R: Read + Seek> TiffPages<R> {
         let greys = std::array::from_fn(|index| luma(&[0, 256, 512].map(|plane| (colours[plane + index] >> 8) as u8)));
         let directory = self.0.ifd_pointer().map_or(0, |pointer| pointer.0);
         let low_byte = u64::from(self.0.byte_order() == ByteOrder::BigEndian);
-        // Entries are 12 bytes each, sorted by tag, and hold a short value 8 bytes in.
         let photometric = Tag::PhotometricInterpretation.to_u16();
         let entry = self.0.image_ifd().directory().iter().filter(|(tag, _)| tag.to_u16() < photometric).count() as u64;
         let file = self.0.inner();
-        file.rewind()?;
-        let patched = Patched { file, one_at: directory + 2 + 12 * entry + 8 + low_byte };
+        let mut magic = [0; 4];
+        file.rewind().and_then(|()| file.read_exact(&mut magic)).and_then(|()| file.rewind())?;
+        // The entries follow their count, sorted by tag, and each ends with its value. BigTIFF's are wider.
+        let value_at = if magic.contains(&43) { 8 + 20 * entry + 12 } else { 2 + 12 * entry + 8 };
+        let patched = Patched { file, one_at: directory + value_at + low_byte };
         let mut indices = Decoder::new(patched).map_err(tiff_error)?;
         while indices.ifd_pointer().is_some_and(|pointer| pointer.0 != directory) {
             indices.next_image().map_err(tiff_error)?;

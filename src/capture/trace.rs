@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 
+use super::format::unsupported;
 use super::table::{Column, Table};
 use super::timing::check_times;
 use super::{Digest, Limits, corrupt};
@@ -90,6 +91,9 @@ impl TraceFile {
         let text = super::table::text(bytes);
         let json = match text.trim_start().starts_with('{') {
             true => serde_json::from_str(&text).map_err(corrupt("JSON trace"))?,
+            false if text.contains('\0') && text.contains(char::REPLACEMENT_CHARACTER) => {
+                return Err(unsupported(bytes, "a trace as CSV or JSON or, where a clip will do, a clip"));
+            }
             false => columns(&text, limits)?,
         };
         limits.check_samples(json.t_s.len())?;

@@ -16,8 +16,8 @@ use super::{ClipFrame, Frame, Limits, corrupt};
 use crate::error::fail;
 use crate::{Code, Error, Result};
 
-/// What H.264 says of a sound clip that was trimmed without being coded again.
-const HARMLESS: &str = "mmco: unref short failure";
+/// What is logged as an error of sound clips: H.264 that was trimmed without being coded again, and webcams' MJPEG.
+const HARMLESS: [&str; 2] = ["mmco: unref short failure", "unable to decode APP fields"];
 
 pub(super) fn open(file: File, demuxer: &str, limits: Limits) -> Result<Frames> {
     // Decoders pad their rows, and the padding counts.
@@ -32,6 +32,8 @@ pub(super) fn open(file: File, demuxer: &str, limits: Limits) -> Result<Frames> 
     let mut child = Command::new("ffmpeg")
         .args(["-nostdin", "-hide_banner", "-nostats", "-loglevel", "level+info", "-xerror"])
         .args(["-protocol_whitelist", "file", "-format_whitelist", demuxer, "-f", demuxer, "-max_pixels", &max_pixels])
+        // This reads an AVI by its index. Otherwise a damaged frame is skipped, and every later one comes too early.
+        .args(["-fflags", "+sortdts"])
         .args(["-threads", "2", "-i", "file:/dev/stdin", "-map", "0:v:0", "-filter_threads", "1", "-vf", &filters])
         .args(["-fps_mode", "passthrough", "-enc_time_base", "1/1000000"])
         .args(["-threads", "1", "-c:v", "pgm", "-f", "image2pipe", "pipe:1"])
@@ -147,7 +149,8 @@ fn read_log(log: ChildStderr, logger: &str, notes: &mpsc::Sender<Note>) -> Optio
         {
             // The reader may have left already.
             let _ = notes.send(Note { time_s: micros.parse().ok().map(|micros: f64| micros / 1e6), size });
-        } else if let Some(text) = error_in(&line).filter(|&text| text != HARMLESS) {
+        } else if let Some(text) = error_in(&line).filter(|text| !HARMLESS.iter().any(|start| text.starts_with(start)))
+        {
             complaint.get_or_insert_with(|| text.trim_start_matches("file:/dev/stdin: ").to_owned());
         }
     }

@@ -107,6 +107,7 @@ impl Y4m {
             Some(layout) if line.starts_with(b"FRAME") => {
                 (self.left, self.pending) = (Some(layout.frame_bytes), Vec::with_capacity(layout.luma_bytes));
             }
+            Some(_) if line.trim_ascii().is_empty() => {}
             Some(_) => return Err(corrupt("Y4M")("a frame does not start where the header's size puts it")),
         }
         self.pending.clear();

@@ -24,9 +24,9 @@ pub fn iris_record(format: u8, image: &[u8]) -> Vec<u8> {
 }
 
 /// A TIFF whose palette runs from white to black.
-fn palette_tiff(frame: &Frame) -> Vec<u8> {
+fn palette_tiff<Kind: tiff::encoder::TiffKind>(frame: &Frame) -> Vec<u8> {
     let mut file = Cursor::new(Vec::new());
-    let mut encoder = TiffEncoder::new(&mut file).unwrap();
+    let mut encoder = TiffEncoder::<_, Kind>::new_generic(&mut file).unwrap();
     let mut page = encoder.new_image::<colortype::Gray8>(640, 480).unwrap();
     let colours: Vec<u16> = (0..768).map(|index| (255 - index % 256) * 257).collect();
     page.encoder().write_tag(tiff::tags::Tag::PhotometricInterpretation, 3u16).unwrap();
@@ -79,7 +79,8 @@ fn every_lossless_image_form_decodes_to_the_same_frame() {
         ("12 bits in 16", deep_png(16)),
         ("16 bits", deep_png(257)),
         ("12-bit TIFF", tiff.into_inner()),
-        ("palette TIFF", palette_tiff(frame)),
+        ("palette TIFF", palette_tiff::<tiff::encoder::TiffKindStandard>(frame)),
+        ("palette BigTIFF", palette_tiff::<tiff::encoder::TiffKindBig>(frame)),
         ("record of PNG", iris_record(14, &frame.to_png())),
         ("record of raw pixels", iris_record(2, frame.pixels())),
     ];

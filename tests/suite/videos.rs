@@ -120,6 +120,19 @@ fn a_video_is_read_whole_whatever_its_title_says_and_though_a_time_repeats() {
     }
 }
 
+#[test]
+#[ignore = "needs ffmpeg"]
+fn a_damaged_frame_header_in_an_avi_shifts_no_later_frame() {
+    let folder = tempfile::tempdir().unwrap();
+    ffmpeg(folder.path(), "-f lavfi -i testsrc=size=64x48:rate=10:duration=1 -c:v mjpeg a.avi");
+    let (path, mut file) = (folder.path().join("a.avi"), std::fs::read(folder.path().join("a.avi")).unwrap());
+    let third =
+        (0..file.len() - 10).filter(|&at| file[at..].starts_with(b"00dc") && file[at + 8] == 0xff).nth(2).unwrap();
+    file[third..third + 8].fill(0);
+    std::fs::write(&path, file).unwrap();
+    assert_eq!(Clip::open(&path, None, &Limits::default()).unwrap().last().unwrap().unwrap().time_s, Some(0.9));
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 #[ignore = "needs the real data and ffmpeg"]
@@ -164,6 +177,8 @@ fn a_video_without_ffmpeg_gets_a_clear_error() {
     std::fs::write(folder.path().join("a.mp4"), b"\0\0\0\x18ftypisom").unwrap();
     let output = command(folder.path(), "verify a.mp4 --light-on-s 0").env("PATH", "").output().unwrap();
     assert!(output.status.code() == Some(2) && String::from_utf8_lossy(&output.stderr).contains("needs ffmpeg"));
+    std::fs::write(folder.path().join("a.tgz"), b"\x1f\x8b\x08\0").unwrap();
+    assert!(run(folder.path(), "verify a.tgz --light-on-s 0", 2).1.contains("found gzip"));
     assert!(run(folder.path(), "verify absent.mp4 --light-on-s 0", 2).1.contains("absent.mp4"));
 }
 
