@@ -53,7 +53,7 @@ enum Command {
     Evaluate(study::Evaluate),
     /// Work out the error rates of a score file in bob's CSV
     Rates(study::Rates),
-    /// List, import, export, activate and roll back models
+    /// List, import, export, activate, roll back and delete models
     Models(models::Models),
     /// Render test captures and data sets
     #[command(subcommand)]

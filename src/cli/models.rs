@@ -14,7 +14,8 @@ use crate::{Code, Error, Result};
 /// Which model judges, and how strictly.
 #[derive(clap::Args)]
 pub(super) struct Choice {
-    /// A model file, a built-in model, or one in --database [default: the active one]
+    /// A model file, a built-in model, or one in --database [default: the active one in --database; with no
+    /// --database, reflex-default]
     #[arg(long, value_name = "NAME_OR_FILE")]
     model: Option<String>,
     /// The registry in which to find it
@@ -92,6 +93,11 @@ enum Action {
         #[arg(long)]
         accept_unknown_apcer: bool,
     },
+    /// Remove a model that is not active, so that no caller can name it
+    Delete {
+        /// The model
+        name: String,
+    },
     /// Undo the latest activation
     Rollback {
         /// reflex or pair
@@ -121,7 +127,8 @@ impl Action {
                     let (model, point) = (listed.model, listed.operating_point);
                     let apcer = point.apcer.map_or("unknown".to_owned(), |apcer| format!("{:.2}%", 100.0 * apcer));
                     let (mark, digest) = (if listed.active { '*' } else { ' ' }, model.digest.to_string());
-                    let rates = format!("APCER {apcer:<8} NPCER {:.2}%", 100.0 * point.npcer);
+                    let rates =
+                        format!("APCER {apcer:<8} NPCER {:.2}% on {} people", 100.0 * point.npcer, point.live.subjects);
                     emit(format!(
                         "{mark} {:<24} {:<7} {:<10} {digest:.12}  {rates}\n",
                         model.name, listed.kind, model.trained_on
@@ -144,9 +151,11 @@ impl Action {
                 out.map_or_else(|| emit(model.to_json()), |path| save(&path, model.to_json()))
             }
             Self::Activate { name, accept_unknown_apcer } => {
-                store.activate(&catalogue, &*catalogue.get(&name)?, accept_unknown_apcer).await?;
-                emit(format!("{name} is active\n"))
+                let model = catalogue.get(&name)?;
+                store.activate(&catalogue, &model, accept_unknown_apcer).await?;
+                emit(format!("{name} is active; it was trained on {} data\n", model.reference().trained_on))
             }
+            Self::Delete { name } => store.delete(&name).await.and_then(|()| emit(format!("{name} is deleted\n"))),
             Self::Rollback { kind } => {
                 store.roll_back(kind).await?;
                 let active = store.catalogue(&catalogue).await?.active(kind)?;

@@ -15,7 +15,7 @@ use super::openapi::PreviewForm;
 use super::{Admitted, form, models};
 use crate::capture::Preview;
 use crate::model::SIMULATED_RIG;
-use crate::service::{CallKind, Service};
+use crate::service::{CallKind, Service, Upload};
 use crate::simulate::{Behaviour, Presentation, Recording, SimulatedPair, Subject};
 use crate::verify::Verdict;
 use crate::{Code, Error, Result};
@@ -61,7 +61,7 @@ pub(super) async fn preview(
     let indices: Result<Vec<usize>, _> = models::query(wanted)?.frames.split_terminator(',').map(str::parse).collect();
     let indices = indices.map_err(|_| Error::invalid("frames", "expected frame numbers separated by commas"))?;
     let check_field = |name: &str| if name == "clip" { Ok(()) } else { CallKind::Inspect.check_field(name) };
-    form::receive(call, CallKind::Inspect, check_field, request).await?.preview(indices).await.map(Json)
+    form::receive(Upload::new(call, CallKind::Inspect), check_field, request).await?.preview(indices).await.map(Json)
 }
 
 /// The simulated captures that the console offers.

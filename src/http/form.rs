@@ -1,7 +1,5 @@
 //! Reads request bodies: a form into an upload, or a file whole.
 
-use std::sync::Arc;
-
 use axum::body::{Body, Bytes};
 use axum::extract::Request;
 use axum::http::header;
@@ -12,21 +10,20 @@ use crate::capture::Limits;
 use crate::capture::table::text;
 use crate::error::fail;
 use crate::pair::PairCapture;
-use crate::service::{Call, CallKind, Fields, Upload};
+use crate::service::{Call, Fields, Upload};
 use crate::{Code, Error, Result};
 
 /// Feeds a form's parts to an upload as they arrive. `check_field` refuses those that the route does not take.
 pub(super) async fn receive(
-    call: Arc<Call>,
-    kind: CallKind,
+    mut upload: Upload,
     check_field: impl Fn(&str) -> Result<()>,
     request: Request,
 ) -> Result<Upload> {
-    let limits = call.service.config.limits;
+    let limits = upload.limits();
     let mut splitter = Splitter::new(
         request.headers().get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default(),
     )?;
-    let (mut body, mut upload) = (request.into_body(), Upload::new(call, kind));
+    let mut body = request.into_body();
     let (mut part, mut has_clip): (Option<(String, Pieces)>, bool) = (None, false);
     loop {
         let next_name = match splitter.next_event()? {

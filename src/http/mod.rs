@@ -51,7 +51,7 @@ pub fn router(service: &Arc<Service>) -> Result<Router> {
             None,
             &[
                 routes!(models::list, models::import),
-                routes!(models::export),
+                routes!(models::export, models::delete),
                 routes!(models::activate),
                 routes!(models::roll_back),
             ],

@@ -39,6 +39,16 @@ pub(super) async fn export(Extension(call): Admitted, Path(name): Path<String>) 
     Ok(([(header::CONTENT_TYPE, "application/json")], call.service.export_model(&call.caller, &name).await?))
 }
 
+/// Delete a model that is not active
+///
+/// This needs the admin key. Any caller may name a model for as long as it is stored.
+#[utoipa::path(delete, path = "/v1/models/{name}", tag = "models",
+    params(("name" = String, Path, description = "The model")),
+    responses((status = 200, description = "Every model that is left", body = Vec<ModelSummary>)))]
+pub(super) async fn delete(Extension(call): Admitted, Path(name): Path<String>) -> Result<Json<Vec<ModelSummary>>> {
+    call.service.delete_model(&call.caller, &name).await.map(Json)
+}
+
 #[derive(Deserialize, utoipa::IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]

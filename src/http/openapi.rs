@@ -21,7 +21,7 @@ pub(super) fn add_shared_parts(api: &mut utoipa::openapi::OpenApi) {
         ResponseBuilder::new().description(description).content("application/problem+json", content).build()
     };
     let versioned = api.paths.paths.iter_mut().filter(|(path, _)| path.starts_with("/v1"));
-    for operation in versioned.flat_map(|(_, item)| item.get.iter_mut().chain(&mut item.post)) {
+    for operation in versioned.flat_map(|(_, item)| item.get.iter_mut().chain(&mut item.post).chain(&mut item.delete)) {
         // The empty requirement stands for a service that runs without keys.
         operation.security = Some(vec![SecurityRequirement::new("key", [""; 0]), SecurityRequirement::default()]);
         let responses = &mut operation.responses.responses;

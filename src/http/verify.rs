@@ -1,20 +1,33 @@
 //! The routes that take a capture.
 
+use std::sync::Arc;
+
 use axum::extract::{Query, Request};
 use axum::http::header;
 use axum::{Extension, Json};
 use serde::Deserialize;
 
+use super::models::query;
 use super::openapi::{CombinedForm, ImageForm, PairForm, SequenceForm};
 use super::{Admitted, form};
 use crate::capture::TraceFile;
 use crate::capture::table::text;
-use crate::service::{Answer, CallKind, Fields, Upload, fields_of};
+use crate::service::{Answer, Call, CallKind, Fields, Upload, fields_of};
 use crate::verify::Inspection;
 use crate::{Code, Error, Result};
 
+/// An upload that holds the fields in the request's query string, if there are any.
+fn begin(call: Arc<Call>, kind: CallKind, request: &Request) -> Result<Upload> {
+    let mut upload = Upload::new(call, kind);
+    for (name, value) in query::<Vec<(String, String)>>(Query::try_from_uri(request.uri()))? {
+        kind.check_field(&name)?;
+        upload.add_fields(Fields::parse(&name, &value)?)?;
+    }
+    Ok(upload)
+}
+
 async fn receive(Extension(call): Admitted, kind: CallKind, request: Request) -> Result<Upload> {
-    form::receive(call, kind, |name| kind.check_field(name), request).await
+    form::receive(begin(call, kind, &request)?, |name| kind.check_field(name), request).await
 }
 
 /// Judge frames taken around a light
@@ -86,19 +99,11 @@ pub(super) struct TraceBody {
 /// A `text/csv` table with the columns `t_s` and `size` is taken too, with the other fields in the query string.
 #[utoipa::path(post, path = "/v1/verify/trace", tag = "verify", request_body(content((TraceBody = "application/json"), (String = "text/csv"))),
     responses((status = 200, description = "The verdict", body = Answer)))]
-pub(super) async fn trace(
-    Extension(call): Admitted,
-    Query(query): Query<Vec<(String, String)>>,
-    request: Request,
-) -> Result<Json<Answer>> {
+pub(super) async fn trace(Extension(call): Admitted, request: Request) -> Result<Json<Answer>> {
+    let mut upload = begin(call.clone(), CallKind::Trace, &request)?;
     let is_table =
         request.headers().get(header::CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"text/csv"));
     let (file, limits) = (form::whole(&call, request.into_body()).await?, call.service.config.limits);
-    let mut upload = Upload::new(call.clone(), CallKind::Trace);
-    for (name, value) in query {
-        CallKind::Trace.check_field(&name)?;
-        upload.add_fields(Fields::parse(&name, &value)?)?;
-    }
     let parse = move || match is_table {
         true => TraceFile::parse(&file, &limits).map(|TraceFile { trace, .. }| TraceBody {
             t_s: trace.t_s().to_vec(),

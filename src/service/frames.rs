@@ -10,9 +10,9 @@ use tokio::sync::mpsc;
 use super::Call;
 use super::pool::failed;
 use super::telemetry::record_stage;
-use crate::Result;
 use crate::capture::{Arriving, ClipFrame, RawShape, Timing};
 use crate::verify::{Feed, Prepared, Sequence};
+use crate::{Error, Result};
 
 /// A request has about this many bytes of frames in flight, within these counts. Its upload waits for the rest.
 const WINDOW_BYTES: usize = 3 << 20;
@@ -24,44 +24,49 @@ type Job = Pin<Box<dyn Future<Output = Result<()>> + Send + Sync>>;
 pub(super) struct Frames {
     call: Arc<Call>,
     feed: Arc<Feed>,
-    /// How many frames may be in flight, which the first one settles.
-    room: usize,
-    /// Theirs, oldest first.
-    jobs: VecDeque<Job>,
+    /// Those in flight, oldest first, each with the bytes that it holds.
+    jobs: VecDeque<(Job, usize)>,
+    /// The most that they have held together, which is set aside in the budget.
+    most_bytes: usize,
     pub(super) count: usize,
 }
 
 impl Frames {
     pub(super) fn new(call: Arc<Call>) -> Self {
-        Self { call, feed: Arc::default(), room: 0, jobs: VecDeque::new(), count: 0 }
+        Self { call, feed: Arc::default(), jobs: VecDeque::new(), most_bytes: 0, count: 0 }
     }
 
-    /// Queues the next frame, once there is room for it. It is hashed, and measured if it `is_needed`.
-    pub(super) async fn push(&mut self, frame: ClipFrame, is_needed: bool) -> Result<()> {
+    /// Queues the next frame from `field`, once there is room for it. It is hashed, and measured if it `is_needed`.
+    pub(super) async fn push(&mut self, field: &'static str, frame: ClipFrame, is_needed: bool) -> Result<()> {
         let (index, footprint) = (self.count, frame.picture.footprint());
-        if index == 0 {
-            self.room = (WINDOW_BYTES / footprint.max(1)).clamp(WINDOW_FRAMES.0, WINDOW_FRAMES.1);
-        }
-        self.call.keep(if index == 0 { self.room * footprint } else { 0 })?;
-        if self.jobs.len() == self.room {
+        let bytes = |jobs: &VecDeque<(Job, usize)>| footprint + jobs.iter().map(|job| job.1).sum::<usize>();
+        while self.jobs.len() >= WINDOW_FRAMES.1
+            || (self.jobs.len() >= WINDOW_FRAMES.0 && bytes(&self.jobs) > WINDOW_BYTES)
+        {
             // Waking this task takes a worker's core from it, so that is done once for half the window.
-            self.finish(self.room / 2).await?;
+            self.finish(self.jobs.len() / 2).await?;
         }
+        let more_bytes = bytes(&self.jobs).saturating_sub(self.most_bytes);
+        self.call.keep(more_bytes)?;
+        self.most_bytes += more_bytes;
         let feed = self.feed.clone();
         self.count += 1;
-        self.jobs.push_back(Box::pin(self.call.service.pool.run(move || {
+        let job = self.call.service.pool.run(move || {
             let started = Instant::now();
             let prepared = Prepared::new(&frame, is_needed);
             drop(frame);
             let decoded = record_stage("decode", started);
-            feed.put(index, prepared).map(|()| _ = record_stage("track", decoded))
-        })));
+            feed.put(index, prepared).map_err(|error| Error { field: Some(field.into()), ..error })?;
+            record_stage("track", decoded);
+            Ok(())
+        });
+        self.jobs.push_back((Box::pin(job), footprint));
         Ok(())
     }
 
     /// Waits for the `count` oldest jobs, and so for their frames to be tracked. The newest is likely to end last.
     async fn finish(&mut self, count: usize) -> Result<()> {
-        for job in self.jobs.drain(..count).rev() {
+        for (job, _) in self.jobs.drain(..count).rev() {
             job.await?;
         }
         Ok(())
@@ -82,7 +87,7 @@ impl Frames {
             };
             let mut frames = self.call.read_apart(open).await?;
             while let Some((frame, is_needed)) = frames.recv().await.ok_or_else(failed)?? {
-                self.push(frame, is_needed).await?;
+                self.push("clip", frame, is_needed).await?;
             }
         } else {
             clip.finish(raw, &limits)?;

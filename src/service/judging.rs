@@ -86,12 +86,7 @@ impl Upload {
 
     /// The verdict on a trace.
     pub async fn verify_trace(self, t_s: Vec<f64>, size: Vec<Option<f64>>) -> Result<Answer> {
-        self.call
-            .service
-            .config
-            .limits
-            .check_samples(t_s.len().max(size.len()))
-            .map_err(|error| error.in_field("t_s"))?;
+        self.limits().check_samples(t_s.len().max(size.len())).map_err(|error| error.in_field("t_s"))?;
         let Terms { judge, stimulus, challenge } = self.terms(self.fields.model.as_deref()).await?;
         let verdict = self.call.judging(move || judge.trace(&Trace::new(t_s, size)?, &stimulus)).await?;
         self.conclude(verdict, challenge.as_ref()).await
@@ -109,15 +104,14 @@ impl Upload {
             return self.call.judging(move || Ok(vec![Preview::of(0, &picture)?])).await;
         }
         let clip = self.clip.take().ok_or_else(|| Error::missing("image"))?;
-        let (raw, limits) = (self.fields.raw_shape()?, self.call.service.config.limits);
+        let (raw, limits) = (self.fields.raw_shape()?, self.limits());
         let open = move || Ok(clip.finish(raw, &limits)?.map(|clip| Preview::of_clip(clip, &indices)).into_iter());
         let mut shown = self.call.read_apart(open).await?;
         Ok(shown.recv().await.ok_or_else(super::pool::failed)??.unwrap_or_default())
     }
 
     fn picture(&self, field: &str) -> Result<Option<Picture>> {
-        let open =
-            |file: &Bytes| Picture::open(file.clone(), self.fields.raw_shape()?, &self.call.service.config.limits);
+        let open = |file: &Bytes| Picture::open(file.clone(), self.fields.raw_shape()?, &self.limits());
         self.images.get(field).map(open).transpose().map_err(|error| error.in_field(field))
     }
 

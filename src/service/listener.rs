@@ -71,7 +71,7 @@ impl Listener {
             socket.listen(1024)
         };
         let socket = bind()
-            .map_err(|cause| Error::from(cause).about(format_args!("cannot listen on {} (--listen)", config.listen)))?;
+            .map_err(|cause| Error::invalid("--listen", format!("cannot listen on {}: {cause}", config.listen)))?;
         let tls = config.tls_cert.as_ref().zip(config.tls_key.as_ref()).map(|(chain, key)| {
             let chain = CertificateDer::pem_file_iter(chain)
                 .and_then(Iterator::collect)

@@ -82,6 +82,14 @@ impl Service {
         Ok(self.refresh().await?.summary(&model))
     }
 
+    /// Removes the model called `name`, here at once and on other replicas within a second.
+    pub async fn delete_model(&self, caller: &Caller, name: &str) -> Result<Vec<ModelSummary>> {
+        self.require_admin(caller, "deleting a model")?;
+        self.store.delete(name).await?;
+        tracing::info!(model = name, "model deleted");
+        self.list_models().await
+    }
+
     /// Undoes the latest activation of a model of `kind`.
     pub async fn roll_back_model(&self, caller: &Caller, kind: Kind) -> Result<Vec<ModelSummary>> {
         self.require_admin(caller, "rolling back a model")?;

@@ -8,7 +8,7 @@ use bytes::Bytes;
 use super::frames::Frames;
 use super::judging::Terms;
 use super::{Call, CallKind, Fields};
-use crate::capture::{Arriving, ClipFrame, Picture, Tally};
+use crate::capture::{Arriving, ClipFrame, Limits, Picture, Tally};
 use crate::verify::{Stimulus, Watch};
 use crate::{Error, Result};
 
@@ -46,20 +46,20 @@ impl Upload {
         }
     }
 
+    /// How much it may hold.
+    pub fn limits(&self) -> Limits {
+        self.call.service.config.limits
+    }
+
     /// Takes more fields.
     pub fn add_fields(&mut self, fields: Fields) -> Result<()> {
         self.fields.merge(fields)?;
-        self.call
-            .service
-            .config
-            .limits
-            .check_frames(self.fields.times_s.len())
-            .map_err(|error| error.in_field("times_s"))
+        self.limits().check_frames(self.fields.times_s.len()).map_err(|error| error.in_field("times_s"))
     }
 
     /// Takes a whole `frame` or image, or the next piece of the `clip`.
     pub async fn add_file(&mut self, field: &str, file: Bytes) -> Result<()> {
-        let limits = self.call.service.config.limits;
+        let limits = self.limits();
         self.bytes += file.len();
         limits.check_bytes(self.bytes)?;
         let both = || Error::invalid("clip", "send either frames or one clip, not both");
@@ -70,7 +70,7 @@ impl Upload {
                 let (index, picture) = (self.frames.count, Picture::open(file, self.fields.raw_shape()?, &limits));
                 let frame = picture.and_then(|picture| self.count(ClipFrame { picture, time_s: None }));
                 let frame = frame.map_err(|error| Error { field: Some(field.into()), ..error.in_frame(index) })?;
-                self.frames.push(frame, self.is_needed(index)).await
+                self.frames.push("frame", frame, self.is_needed(index)).await
             }
             "clip" => self.add_piece(&file).await,
             _ => {
@@ -84,7 +84,7 @@ impl Upload {
     async fn add_piece(&mut self, piece: &[u8]) -> Result<()> {
         // The console's pictures are picked from the whole clip, so its head is not shown and it is held.
         let head = if self.kind == CallKind::Inspect { &[] } else { piece };
-        let mut clip = self.clip.take().map_or_else(|| Arriving::new(head, &self.call.service.config.limits), Ok)?;
+        let mut clip = self.clip.take().map_or_else(|| Arriving::new(head, &self.limits()), Ok)?;
         if clip.is_held() {
             self.call.keep(piece.len())?;
         }
@@ -95,7 +95,7 @@ impl Upload {
             while let Some(frame) = clip.read(&mut input).transpose() {
                 let (index, frame) = (self.frames.count, frame.and_then(|frame| self.count(frame)));
                 let frame = frame.map_err(|error| error.in_frame(index).in_field("clip"))?;
-                self.frames.push(frame, self.is_needed(index)).await?;
+                self.frames.push("clip", frame, self.is_needed(index)).await?;
             }
         }
         self.clip = Some(clip);

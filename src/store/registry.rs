@@ -11,6 +11,9 @@ use crate::model::{BUILT_IN_NAMES, Kind, Model, ModelRef, REFLEX_DEFAULT, SIMULA
 use crate::rates::OperatingPoint;
 use crate::{Code, Error, Result};
 
+/// The kind and the name of each model that is on top of its kind's activations.
+const ACTIVE: &str = "SELECT kind, name FROM activations AS a WHERE position = (SELECT MAX(position) FROM activations WHERE kind = a.kind)";
+
 /// The registry at one moment, with the built-in models.
 #[derive(Clone, Debug)]
 pub struct Catalogue {
@@ -53,10 +56,7 @@ impl Default for Catalogue {
 impl Catalogue {
     /// The model called `name`.
     pub fn get(&self, name: &str) -> Result<Arc<Model>> {
-        self.models
-            .get(name)
-            .cloned()
-            .unwrap_or_else(|| Err(Error::new(Code::NotFound, format!("there is no model called {name:?}"))))
+        self.models.get(name).cloned().unwrap_or_else(|| Err(unknown(name)))
     }
 
     /// The active model of `kind`. A fresh install has none for pairs.
@@ -89,7 +89,6 @@ impl Catalogue {
 impl Store {
     /// The registry as it is now. Only the files that `known` lacks are read.
     pub async fn catalogue(&self, known: &Catalogue) -> Result<Catalogue> {
-        const ACTIVE: &str = "SELECT kind, name FROM activations AS a WHERE position = (SELECT MAX(position) FROM activations WHERE kind = a.kind)";
         // Activations are read first: a model is imported before it is activated, so each is then sure to be listed.
         let active: Vec<(String, String)> = patiently(sqlx::query_as(ACTIVE).fetch_all(&self.pool)).await?;
         let stored: Vec<(String, String, i64)> =
@@ -118,7 +117,7 @@ impl Store {
         Ok(catalogue)
     }
 
-    /// Stores `model`, and says whether it is new. Another model can never take its name.
+    /// Stores `model`, and says whether it is new. No other model can take its name while it is stored.
     pub async fn import(&self, model: &Model) -> Result<bool> {
         const INSERT: &str = "INSERT INTO models (name, digest, file, imported_ms, has_consent) VALUES ($1, $2, $3, $4, 0) ON CONFLICT (name) DO NOTHING";
         let (name, digest) = (model.name(), model.reference().digest.to_string());
@@ -163,22 +162,50 @@ impl Store {
         }
         let pushed = patiently(async {
             let mut transaction = self.pool.begin().await?;
-            sqlx::query("UPDATE models SET has_consent = 1 WHERE name = $1")
-                .bind(name)
-                .execute(&mut *transaction)
-                .await?;
+            let consent = sqlx::query("UPDATE models SET has_consent = 1 WHERE name = $1").bind(name);
+            let is_stored = consent.execute(&mut *transaction).await?.rows_affected() == 1 || built_in(name).is_some();
             let push = sqlx::query(PUSH)
                 .bind(model.kind().to_string())
                 .bind(name)
                 .bind(now_ms())
                 .execute(&mut *transaction)
                 .await?;
-            if push.rows_affected() == 1 { transaction.commit().await.map(|()| true) } else { Ok(false) }
+            if is_stored && push.rows_affected() == 1 { transaction.commit().await.map(|()| true) } else { Ok(false) }
         });
         if !pushed.await? {
-            fail!(Conflict, "another activation happened at the same moment; look at the list and try again");
+            fail!(Conflict, "the registry changed at the same moment; look at the list and try again");
         }
         Ok(())
+    }
+
+    /// Removes a stored model that is not active, so that no call can name it and no rollback can reach it.
+    pub async fn delete(&self, name: &str) -> Result<()> {
+        if built_in(name).is_some() {
+            fail!(Conflict, "{name} is built in");
+        }
+        // No name holds one, and PostgreSQL would fail on it.
+        if name.contains('\0') {
+            return Err(unknown(name));
+        }
+        let (was_stored, is_active) = patiently(async {
+            let mut transaction = self.pool.begin().await?;
+            // Taking the row first makes an activation of it wait, and then fail.
+            let deleted =
+                sqlx::query("DELETE FROM models WHERE name = $1").bind(name).execute(&mut *transaction).await?;
+            let active: Vec<(String, String)> = sqlx::query_as(ACTIVE).fetch_all(&mut *transaction).await?;
+            let is_active = active.iter().any(|(_, active)| active == name);
+            if !is_active {
+                sqlx::query("DELETE FROM activations WHERE name = $1").bind(name).execute(&mut *transaction).await?;
+                transaction.commit().await?;
+            }
+            Ok((deleted.rows_affected() == 1, is_active))
+        })
+        .await?;
+        match (was_stored, is_active) {
+            (false, _) => Err(unknown(name)),
+            (_, true) => fail!(Conflict, "{name} is active; roll it back or activate another first"),
+            _ => Ok(()),
+        }
     }
 
     /// Undoes the latest activation of a model of `kind`.
@@ -189,4 +216,8 @@ impl Store {
         }
         Ok(())
     }
+}
+
+fn unknown(name: &str) -> Error {
+    Error::new(Code::NotFound, format!("there is no model called {name:?}"))
 }

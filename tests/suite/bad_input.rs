@@ -53,6 +53,7 @@ fn a_frame_damaged_in_the_middle_fails_its_request() {
     let reply = Server::start("")
         .form("verify/sequence", form().add("frame", damaged).add_all("frame", LIVE.iter().map(Frame::to_pgm)));
     assert_eq!((reply.problem(), &reply.json["frame"]), ((422, "corrupt_input"), &0.into()));
+    assert_eq!(reply.json["field"], "frame");
 }
 
 #[test]
@@ -84,6 +85,14 @@ fn a_bad_clip_is_refused_by_its_cause() {
             reply.text
         );
     }
+}
+
+#[test]
+fn a_y4m_cut_after_the_window_is_refused_whether_it_is_streamed_or_read() {
+    let whole = crate::common::y4m(&[&LIVE[..], &LIVE[..10]].concat(), "Cmono", <[u8]>::to_vec);
+    let cut = &whole[..whole.len() - 1000];
+    assert_eq!(Server::start("").form("verify/sequence", form().add("clip", cut)).problem(), (422, "corrupt_input"));
+    assert_eq!(judge_clip(cut, &Limits::default()).unwrap_err().code, Code::CorruptInput);
 }
 
 #[test]
@@ -123,6 +132,8 @@ fn a_bad_field_is_named() {
         let reply = server.form("verify/sequence", form().add("frame", LIVE[0].to_pgm()).add(field, value));
         assert_eq!((reply.problem().1, &reply.json["field"]), (code, &field.into()), "{}", reply.text);
     }
+    assert_eq!(server.form("verify/sequence?modle=strict", &mut form()).problem(), (400, "unknown_field"));
+    assert_eq!(server.form("verify/sequence?model=absent", &mut live_form()).problem(), (404, "not_found"));
     assert_eq!(server.form("verify/sequence", &mut form()).json["field"], "frame");
     assert_eq!(server.form("verify/pair", Form::default().add("center", LIVE[0].to_pgm())).json["field"], "side");
 }

@@ -6,7 +6,7 @@ use irislive::model::{BUILT_IN_NAMES, Model, built_in};
 use irislive::simulate::Behaviour;
 use serde_json::{Value, json};
 
-use crate::common::server::{Process, Server, eventually};
+use crate::common::server::{Client, Process, Server, eventually};
 use crate::common::{command, run, run_json, trace_data_set, trace_json};
 
 fn read(folder: &Path, name: &str) -> String {
@@ -118,7 +118,7 @@ fn a_bad_model_file_names_its_fault_and_displaces_nothing() {
 }
 
 #[test]
-fn an_activation_and_its_rollback_reach_every_replica() {
+fn an_activation_its_rollback_and_a_deletion_reach_every_replica() {
     let folder = tempfile::tempdir().unwrap();
     let flags = format!("--admin-key boss --database sqlite://{}/shared.db", folder.path().display());
     let (server, replica) = (Server::start(&flags), Server::start(&flags));
@@ -131,6 +131,9 @@ fn an_activation_and_its_rollback_reach_every_replica() {
     serves("fixture-reflex");
     assert_eq!(admin.post("/v1/active-models/reflex/rollback", "").status, 200);
     serves("reflex-default");
+    let delete = |client: &Client| client.try_send("DELETE", "/v1/models/fixture-reflex", "", &[]).unwrap().status;
+    assert_eq!([delete(&server), delete(&admin), delete(&admin)], [401, 200, 404]);
+    eventually(|| replica.post("/v1/verify/trace?model=fixture-reflex", trace_json(Behaviour::Live)).status == 404);
 }
 
 #[test]

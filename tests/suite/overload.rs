@@ -90,6 +90,14 @@ fn frames_and_y4m_stream_through_a_budget_that_a_held_clip_exceeds() {
     assert_eq!(server.form("verify/sequence", form().add("clip", vec![0; 9 << 20])).problem(), (413, "limit_exceeded"));
 }
 
+#[test]
+fn large_frames_count_against_the_budget_though_the_first_was_small() {
+    let server = Server::start("--workers 1 --memory-budget-mb 9");
+    let (_blocked, padded) = (server.block_worker(), [LIVE[0].to_pgm(), vec![0; 2 << 20]].concat());
+    let reply = server.form("verify/sequence", form().add("frame", LIVE[0].to_pgm()).add_all("frame", [&padded; 3]));
+    assert_eq!(reply.problem(), (413, "limit_exceeded"));
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn a_request_holds_under_sixteen_megabytes_however_many_frames_it_has() {

@@ -46,6 +46,18 @@ async fn behaves(url: &str) {
     );
     assert_eq!(store.roll_back(Kind::Reflex).await.unwrap_err().code, Code::Conflict);
 
+    assert_eq!(store.delete(envelope.name()).await.unwrap_err().code, Code::Conflict);
+    let stale = catalogue().await;
+    store.activate(&stale, &reflex, false).await.unwrap();
+    store.activate(&catalogue().await, &Model::reflex_default(), false).await.unwrap();
+    store.delete(reflex.name()).await.unwrap();
+    assert_eq!(store.activate(&stale, &reflex, false).await.unwrap_err().code, Code::Conflict);
+    store.roll_back(Kind::Reflex).await.unwrap();
+    assert_eq!(active(Kind::Reflex).await.as_deref(), Some("reflex-default"));
+    assert_eq!(catalogue().await.get(reflex.name()).unwrap_err().code, Code::NotFound);
+    assert_eq!(store.delete("a\0").await.unwrap_err().code, Code::NotFound);
+    assert!(catalogue().await.get(envelope.name()).is_ok());
+
     let minute = Duration::from_secs(60);
     let challenge = store.issue_challenge("ann", minute, 1).await.unwrap();
     assert_eq!(store.issue_challenge("ann", minute, 1).await.unwrap_err().code, Code::TooManyChallenges);
