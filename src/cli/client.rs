@@ -13,9 +13,11 @@ use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::TokioExecutor;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
 use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime, pem::PemObject};
-use rustls::{DigitallySignedStruct, SignatureScheme};
+use rustls::server::ParsedCertificate;
+use rustls::{DigitallySignedStruct, RootCertStore, SignatureScheme};
 use tokio::sync::Notify;
 use tokio::time::timeout;
 use tower::ServiceExt;
@@ -37,13 +39,13 @@ pub(super) struct Client {
 }
 
 impl Client {
-    /// For an `https` URL, `certificate` is the service's own, and the only one that is trusted.
+    /// For an `https` URL, `certificate` is the service's own or its issuer's, and the only one that is trusted.
     pub(super) fn new(url: &str, key: Option<&Secret>, certificate: Option<&PathBuf>, is_grpc: bool) -> Result<Self> {
         if url.parse::<Uri>().map_err(|cause| Error::invalid("--url", cause))?.scheme().is_none() {
             return Err(Error::invalid("--url", "it must start with http:// or https://"));
         }
         if url.starts_with("https") && certificate.is_none() {
-            return Err(Error::invalid("--tls-cert", "an https URL needs the service's certificate"));
+            return Err(Error::invalid("--tls-cert", "an https URL needs the service's certificate, or its issuer's"));
         }
         let trusted = certificate
             .map(CertificateDer::from_pem_file)
@@ -135,8 +137,8 @@ impl Client {
     }
 }
 
-/// Trusts one certificate exactly, under any name. A container's probe reaches its service by an address that the
-/// certificate does not list.
+/// Trusts one certificate under any name, since a container's probe reaches its service by an address that the
+/// certificate does not list; and those that it issued, under their own names.
 #[derive(Debug)]
 struct Pin {
     trusted: Option<CertificateDer<'static>>,
@@ -149,15 +151,18 @@ impl ServerCertVerifier for Pin {
     fn verify_server_cert(
         &self,
         offered: &CertificateDer,
-        _: &[CertificateDer],
-        _: &ServerName,
+        chain: &[CertificateDer],
+        name: &ServerName,
         _: &[u8],
-        _: UnixTime,
+        now: UnixTime,
     ) -> Checked<ServerCertVerified> {
-        match self.trusted.as_ref() == Some(offered) {
-            true => Ok(ServerCertVerified::assertion()),
-            false => Err(rustls::CertificateError::UnknownIssuer.into()),
+        if self.trusted.as_ref() != Some(offered) {
+            let (mut issuers, offered) = (RootCertStore::empty(), ParsedCertificate::try_from(offered)?);
+            issuers.add_parsable_certificates(self.trusted.clone());
+            verify_server_cert_signed_by_trust_anchor(&offered, &issuers, chain, now, self.algorithms.all)?;
+            verify_server_name(&offered, name)?;
         }
+        Ok(ServerCertVerified::assertion())
     }
 
     fn verify_tls12_signature(

@@ -47,7 +47,7 @@ pub(super) struct Load {
     /// Its key
     #[arg(long, env = "IRISLIVE_API_KEY", hide_env_values = true)]
     api_key: Option<Secret>,
-    /// Its certificate, for an https URL
+    /// Its certificate or that one's issuer, for an https URL
     #[arg(long)]
     tls_cert: Option<PathBuf>,
     /// Start this many requests a second, however slowly they are answered

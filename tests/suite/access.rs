@@ -110,3 +110,19 @@ fn tls_serves_both_transports_and_the_probe_trusts_only_its_certificate() {
     run(folder.path(), &format!("load {url} --tls-cert own.crt --grpc --call trace --duration-s 0.2"), 0);
     assert!(process.client.try_send("GET", "/healthz", "", &[]).is_err());
 }
+
+#[test]
+fn a_client_given_an_issuer_trusts_its_certificates_under_their_own_names() {
+    let (folder, mut authority) = (tempfile::tempdir().unwrap(), rcgen::CertificateParams::default());
+    authority.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
+    let [issuer_key, key] = [(); 2].map(|()| rcgen::KeyPair::generate().unwrap());
+    let issuer = rcgen::CertifiedIssuer::self_signed(authority, issuer_key).unwrap();
+    std::fs::write(folder.path().join("issuer.crt"), issuer.pem()).unwrap();
+    std::fs::write(folder.path().join("own.key"), key.serialize_pem()).unwrap();
+    for (name, status) in [("127.0.0.1", 0), ("irislive.test", 1)] {
+        let own = rcgen::CertificateParams::new([name.to_owned()]).unwrap().signed_by(&key, &issuer).unwrap();
+        std::fs::write(folder.path().join("own.crt"), own.pem()).unwrap();
+        let process = Process::start(folder.path(), "--tls-cert own.crt --tls-key own.key");
+        run(folder.path(), &format!("health --url https://{} --tls-cert issuer.crt", process.client.address), status);
+    }
+}
