@@ -178,14 +178,13 @@ impl Simulate {
     pub(super) fn run(self) -> Result<()> {
         match self {
             Self::Sequence { scene, output } => {
-                let (recording, _) = scene.recording(output.seed)?;
+                let (recording, challenge) = scene.recording(output.seed)?;
                 output.create().and_then(|()| output.sequence("", &recording))?;
-                let on_s = recording.flashes.first().map_or(0.0, |flash| flash.on_s);
-                emit(format!(
-                    "{} frames; verify with --fps {} --light-on-s {on_s}\n",
-                    recording.frame_count(),
-                    recording.fps
-                ))
+                let (count, fps) = (recording.frame_count(), recording.fps);
+                emit(match challenge {
+                    Some(id) => format!("{count} frames; send them with fps={fps} and challenge={id}\n"),
+                    None => format!("{count} frames; verify with --fps {fps} --light-on-s {}\n", scene.light_on_s),
+                })
             }
             Self::Trace { scene, seed } => {
                 let (recording, challenge) = scene.recording(seed)?;
