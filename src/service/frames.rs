@@ -14,9 +14,10 @@ use crate::capture::{Arriving, ClipFrame, RawShape, Timing};
 use crate::verify::{Feed, Prepared, Sequence};
 use crate::{Error, Result};
 
-/// A request has about this many bytes of frames in flight, within these counts. Its upload waits for the rest.
-const WINDOW_BYTES: usize = 3 << 20;
-const WINDOW_FRAMES: (usize, usize) = (3, 16);
+/// A request has about this many bytes of frames in flight, but enough to keep every worker busy, and never more than
+/// this many. Its upload waits for the rest.
+const WINDOW_BYTES: usize = 2 << 20;
+const MOST_FRAMES: usize = 16;
 
 type Job = Pin<Box<dyn Future<Output = Result<()>> + Send + Sync>>;
 
@@ -40,9 +41,8 @@ impl Frames {
     pub(super) async fn push(&mut self, field: &'static str, frame: ClipFrame, is_needed: bool) -> Result<()> {
         let (index, footprint) = (self.count, frame.picture.footprint());
         let bytes = |jobs: &VecDeque<(Job, usize)>| footprint + jobs.iter().map(|job| job.1).sum::<usize>();
-        while self.jobs.len() >= WINDOW_FRAMES.1
-            || (self.jobs.len() >= WINDOW_FRAMES.0 && bytes(&self.jobs) > WINDOW_BYTES)
-        {
+        let enough = self.call.service.config.workers() + 2;
+        while self.jobs.len() >= MOST_FRAMES || (self.jobs.len() >= enough && bytes(&self.jobs) > WINDOW_BYTES) {
             // Waking this task takes a worker's core from it, so that is done once for half the window.
             self.finish(self.jobs.len() / 2).await?;
         }
