@@ -16,7 +16,7 @@ use crate::{Error, Result};
 const IMAGE_EXTENSIONS: [&str; 15] =
     ["png", "bmp", "jpg", "jpeg", "tif", "tiff", "pgm", "ppm", "pnm", "jp2", "j2k", "iso", "raw", "gif", "webp"];
 
-/// The start of a file that holds the dimensions of a BMP, or of a PGM with no comment.
+/// The start of a file that holds the dimensions of a BMP or a PNG, or of a PGM with no comment.
 const OUTLINE_BYTES: usize = 32;
 
 /// A file in a folder or archive, and the `place` from which its source can read it.
@@ -130,9 +130,8 @@ fn frames<P: Send + Sync + 'static>(
     let (mut entries, read) = (in_order(entries, &limits)?.into_iter().map(Arc::new), Arc::new(read));
     let (mut first_folder, mut last): (Option<String>, Option<Outline>) = (None, None);
     let mut open = move |entry: &Arc<Entry<P>>| {
-        let is_raw = raw.is_some_and(|raw| raw.fits(entry.bytes as usize));
         let picture = match last.as_ref().filter(|last| last.bytes == entry.bytes) {
-            Some(last) if is_raw || read(entry, last.head.len() as u64)? == last.head => {
+            Some(last) if read(entry, last.head.len() as u64)? == last.head => {
                 let (entry, read) = (entry.clone(), read.clone());
                 Picture::packed(last.size, move || {
                     let picture = read(&entry, entry.bytes).and_then(|bytes| Picture::open(bytes, raw, &limits));
@@ -141,12 +140,16 @@ fn frames<P: Send + Sync + 'static>(
             }
             _ => {
                 let bytes = read(entry, entry.bytes)?;
+                let is_raw = raw.is_some_and(|raw| raw.fits(bytes.len()));
                 if !(is_raw || Format::of(&bytes).is_some_and(Format::is_image) || has_image_name(&entry.name)) {
                     return Ok(None);
                 }
-                let head = bytes[..bytes.len().min(OUTLINE_BYTES)].to_vec();
+                let mut head = bytes[..bytes.len().min(OUTLINE_BYTES)].to_vec();
                 let picture = Picture::open(bytes, raw, &limits)?;
-                last = Some(Outline { bytes: entry.bytes, head, size: picture.size() });
+                let size @ (width, height) = picture.size();
+                // A PGM's header is shorter, and raw pixels have none.
+                head.truncate(entry.bytes as usize % (width * height));
+                last = Some(Outline { bytes: entry.bytes, head, size });
                 picture
             }
         };

@@ -65,6 +65,7 @@ fn a_bad_clip_is_refused_by_its_cause() {
     twice[second_name] = b'1';
     let cases = [
         (twice, "two files of one name"),
+        (zip([entry("1.pgm"), ("2.pgm".into(), [b"P5\n480 640\n255\n", LIVE[0].pixels()].concat())]), "480×640"),
         (zip((0..200).map(|index| (format!("{index:9000}"), Vec::new()))), "--max-entries"),
         (zip([entry("../1.pgm")]), "leads out of the archive"),
         (zip([entry("left/1.pgm"), entry("right/1.pgm")]), "several folders"),
