@@ -82,6 +82,7 @@ pub(crate) fn solve<const N: usize>(mut matrix: [[f64; N]; N], mut right: [f64; 
 
 /// The coefficients that best predict each target from its terms, by weighted least squares over
 /// `(terms, target, weight)`.
+#[cfg(any(feature = "study", test))]
 pub(crate) fn least_squares<const N: usize>(rows: impl IntoIterator<Item = ([f64; N], f64, f64)>) -> Option<[f64; N]> {
     let (mut matrix, mut right) = ([[0.0; N]; N], [0.0; N]);
     for (terms, target, weight) in rows {
