@@ -5,22 +5,12 @@
 
 mod common;
 
-mod access;
-mod bad_input;
-mod challenges;
-mod command_line;
-mod formats;
-mod grpc;
-mod http;
 mod models;
-mod overload;
 mod pairs;
 mod properties;
 mod rates;
 mod real_images;
 mod real_reflexes;
 mod sequences;
-mod store;
+mod service;
 mod svm;
-mod tables;
-mod videos;
