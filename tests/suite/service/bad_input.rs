@@ -4,9 +4,9 @@ use irislive::Code;
 use irislive::capture::{Frame, Limits};
 use irislive::http::multipart::Form;
 
+use super::formats::iris_record;
 use crate::common::server::Server;
 use crate::common::{LIVE, form, jpeg, judge_clip, live_form, zip};
-use crate::formats::iris_record;
 
 /// The header of a 4096×4096 JPEG 2000 image, with code blocks of `4 << block` pixels a side.
 fn jpeg2000(tile_side: u32, block: u8, layers: u8) -> Vec<u8> {
