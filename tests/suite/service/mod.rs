@@ -4,7 +4,7 @@ mod access;
 mod bad_input;
 mod challenges;
 mod command_line;
-mod formats;
+pub mod formats;
 mod grpc;
 mod http;
 mod overload;
