@@ -7,7 +7,7 @@ use proptest::test_runner::{Config, RngSeed};
 use rand::RngExt;
 
 use crate::common::{LIVE, jpeg, judge, light, parsers, redraw, rng, zip};
-use crate::formats::iris_record;
+use crate::service::formats::iris_record;
 
 type Parser = fn(&[u8]);
 
