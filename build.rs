@@ -12,6 +12,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             compiler.encode_file_descriptor_set(),
         )?;
         tonic_prost_build::configure()
+            .build_server(false)
             .bytes(".")
             .boxed(".irislive.v1.StreamUpdate.update.verdict")
             .compile_fds(compiler.file_descriptor_set())?;

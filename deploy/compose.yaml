@@ -18,7 +18,7 @@ x-replica: &replica
     IRISLIVE_ADMIN_KEY_FILE: /run/secrets/admin_key
     IRISLIVE_MEMORY_BUDGET_MB: "768"
   secrets: [api_keys, admin_key, postgres_password]
-  # The budget, and room for the process itself.
+  # The budget, and room for connections and the process itself.
   mem_limit: 1280m
   read_only: true
   cap_drop: [ALL]

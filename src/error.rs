@@ -1,6 +1,12 @@
 //! The one error type that every layer returns.
 
+use std::time::Duration;
+
 use serde::Serialize;
+
+/// The longest message and field name. Both may quote a caller, and both must fit in a gRPC trailer.
+const MOST_MESSAGE_BYTES: usize = 1500;
+const MOST_FIELD_BYTES: usize = 80;
 
 /// A result whose failure is an [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -45,6 +51,10 @@ pub enum Code {
     ChallengeTooEarly,
     /// The key already holds its share of open challenges.
     TooManyChallenges,
+    /// The subject has used up its attempts for now.
+    TooManyAttempts,
+    /// The `Idempotency-Key` was first sent with another request.
+    IdempotencyKeyReused,
     /// The key is missing or wrong.
     Unauthorized,
     /// The key, the origin or the operator's settings do not allow the call.
@@ -57,6 +67,8 @@ pub enum Code {
     Conflict,
     /// The upload stalled, or the deadline passed.
     Timeout,
+    /// The caller left before its answer.
+    Cancelled,
     /// The service is full; retry shortly.
     Overloaded,
     /// The database is unreachable, or the service is stopping.
@@ -77,12 +89,20 @@ pub struct Error {
     pub field: Option<String>,
     /// The frame or sample at fault, counted from 0.
     pub frame: Option<usize>,
+    /// How long a retry should wait, where that is known.
+    pub retry_after: Option<Duration>,
 }
 
 impl Error {
     /// An error that blames no field or frame.
     pub fn new(code: Code, message: impl ToString) -> Self {
-        Self { code, message: message.to_string(), field: None, frame: None }
+        Self {
+            code,
+            message: printable(&message.to_string(), MOST_MESSAGE_BYTES),
+            field: None,
+            frame: None,
+            retry_after: None,
+        }
     }
 
     /// An error in the value of `field`.
@@ -99,7 +119,10 @@ impl Error {
     pub fn in_field(self, field: &str) -> Self {
         match self.field {
             Some(_) => self,
-            None => Self { field: Some(field.to_owned()), ..self.about(field) },
+            None => {
+                let field = printable(field, MOST_FIELD_BYTES);
+                Self { field: Some(field.clone()), ..self.about(field) }
+            }
         }
     }
 
@@ -110,8 +133,26 @@ impl Error {
 
     /// Starts the message with what it is about, such as a file name.
     pub fn about(self, subject: impl std::fmt::Display) -> Self {
-        Self { message: format!("{subject}: {}", self.message), ..self }
+        Self { message: printable(&format!("{subject}: {}", self.message), MOST_MESSAGE_BYTES), ..self }
     }
+}
+
+/// `text` with its control characters escaped, but for line breaks, and its middle cut out if it is over `most_bytes`.
+pub(crate) fn printable(text: &str, most_bytes: usize) -> String {
+    let escaped = |text: &str| {
+        let is_plain = |letter: char| letter == '\n' || !letter.is_control();
+        let show =
+            |letter: char| if is_plain(letter) { letter.to_string() } else { letter.escape_default().to_string() };
+        if text.chars().all(is_plain) { text.to_owned() } else { text.chars().map(show).collect() }
+    };
+    let cut = |text: &str| {
+        let half = most_bytes / 2;
+        if text.len() <= most_bytes {
+            return text.to_owned();
+        }
+        format!("{}…{}", &text[..text.floor_char_boundary(half)], &text[text.ceil_char_boundary(text.len() - half)..])
+    };
+    cut(&escaped(&cut(text)))
 }
 
 impl From<std::io::Error> for Error {

@@ -4,7 +4,11 @@
 
 mod binary;
 mod commands;
+mod contention;
 mod formats;
+#[expect(dead_code, reason = "only the tests name the bodies")]
+#[path = "../../tests/suite/service/hostile.rs"]
+mod hostile;
 mod library;
 mod routes;
 mod service;
@@ -22,11 +26,12 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() {
     let asked: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    let parts: [(&str, fn()); 7] = [
+    let parts: [(&str, fn()); 8] = [
         ("library", library::run),
         ("training", library::training),
         ("service", service::run),
         ("overload", service::overload),
+        ("contention", contention::run),
         ("formats", formats::run),
         ("routes", routes::run),
         ("commands", commands::run),

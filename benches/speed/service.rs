@@ -13,7 +13,8 @@ use futures_util::{StreamExt, stream};
 use http_body_util::{BodyExt, Full};
 use irislive::capture::{Clip, Limits, Picture};
 use irislive::grpc::proto::{SequenceRequest, liveness_client::LivenessClient};
-use irislive::service::{Config, Listener, Service};
+use irislive::http::Listener;
+use irislive::service::{Config, Service};
 use rayon::prelude::*;
 
 use crate::binary::{self, Server};
@@ -157,7 +158,7 @@ async fn paced_ms(url: &str) -> f64 {
 #[tokio::main]
 pub async fn drain() {
     let service = Service::start(Config::parse_from(["drain", "--listen", "127.0.0.1:0"])).await.unwrap();
-    let listener = Listener::bind(&service.config).unwrap();
+    let listener = Listener::bind(&service).unwrap();
     eprintln!("{}", serde_json::json!({"address": listener.address().unwrap()}));
     let answer = async |request: Request| {
         let is_grpc = request.version() == Version::HTTP_2;
@@ -169,5 +170,5 @@ pub async fn drain() {
             Body::from("{}")
         }
     };
-    listener.serve(service, axum::Router::new().fallback(answer)).await;
+    listener.serve(axum::Router::new().fallback(answer)).await;
 }

@@ -65,7 +65,7 @@ spec:
             - name: IRISLIVE_SHUTDOWN_TIMEOUT_S
               value: "20"
           resources:
-            # Memory is the budget, and room for the process itself. The CPU limit sets the number of workers.
+            # Memory is the budget, and room for connections and the process. The CPU limit sets the number of workers.
             requests:
               cpu: "2"
               memory: 1280Mi

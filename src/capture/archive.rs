@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use super::clip::Frames;
 use super::format::Format;
-use super::shared_file::SharedFile;
-use super::{ClipFrame, Limits, Picture, RawShape, corrupt};
+use super::shared_file::{ListingCost, SharedFile};
+use super::{Budget, ClipFrame, Limits, Picture, RawShape, corrupt};
 use crate::error::fail;
 use crate::{Error, Result};
 
@@ -18,6 +18,11 @@ const IMAGE_EXTENSIONS: [&str; 15] =
 
 /// The start of a file that holds the dimensions of a BMP or a PNG, or of a PGM with no comment.
 const OUTLINE_BYTES: usize = 32;
+
+/// The memory that a byte of a listing becomes. A zip's smallest entry of 46 bytes is held in about 400, and a tar's
+/// long name is held twice, at three bytes a letter if it is not UTF-8.
+const ZIP_LISTING_GROWTH: usize = 10;
+const TAR_LISTING_GROWTH: usize = 7;
 
 /// A file in a folder or archive, and the `place` from which its source can read it.
 struct Entry<P> {
@@ -32,7 +37,7 @@ impl<P> Entry<P> {
     }
 }
 
-pub(super) fn folder(path: &Path, raw: Option<RawShape>, limits: Limits) -> Result<Frames> {
+pub(super) fn folder(path: &Path, raw: Option<RawShape>, limits: Limits, budget: Arc<dyn Budget>) -> Result<Frames> {
     let mut entries = Vec::new();
     for (index, item) in path.read_dir()?.enumerate() {
         limits.check_entries(index + 1)?;
@@ -45,17 +50,17 @@ pub(super) fn folder(path: &Path, raw: Option<RawShape>, limits: Limits) -> Resu
         }
     }
     let read = |entry: &Entry<PathBuf>, wanted| read_entry(File::open(&entry.place)?, entry.bytes, wanted, "file");
-    let mut frames = frames(entries, raw, limits, read)?;
+    let mut frames = frames(entries, raw, limits, budget, read)?;
     // A folder's digest is made from its files', so even the late ones are read.
     Ok(Box::new(move |is_late| {
         frames(is_late)?.map(|frame| if is_late { frame.unpacked() } else { Ok(frame) }).transpose()
     }))
 }
 
-pub(super) fn zip(file: File, raw: Option<RawShape>, limits: Limits) -> Result<Frames> {
-    let file = SharedFile::new(file, listing_bytes(&limits))?;
-    let mut archive = zip::ZipArchive::new(file.clone()).map_err(corrupt("zip"))?;
-    file.lift_ration();
+pub(super) fn zip(file: File, raw: Option<RawShape>, limits: Limits, budget: Arc<dyn Budget>) -> Result<Frames> {
+    let cost = ListingCost { most_bytes: listing_bytes(&limits), growth: ZIP_LISTING_GROWTH };
+    let file = SharedFile::new(file, cost, budget.clone())?;
+    let mut archive = file.end_listing(zip::ZipArchive::new(file.clone()).map_err(corrupt("zip")))?;
     limits.check_entries(archive.len())?;
     if archive.has_duplicate_names() {
         fail!(CorruptInput, "the zip holds two files of one name, so the order of its frames is unknown");
@@ -67,15 +72,26 @@ pub(super) fn zip(file: File, raw: Option<RawShape>, limits: Limits) -> Result<F
             entries.push(Entry { name: item.name().map_err(corrupt("zip"))?.into_owned(), bytes: item.size(), place });
         }
     }
-    frames(entries, raw, limits, move |entry, wanted| {
+    frames(entries, raw, limits, budget, move |entry, wanted| {
         read_entry(archive.clone().by_index(entry.place).map_err(corrupt("zip"))?, entry.bytes, wanted, "zip")
     })
 }
 
-pub(super) fn tar(file: File, raw: Option<RawShape>, limits: Limits) -> Result<Frames> {
-    let mut entries: Vec<Entry<u64>> = Vec::new();
-    let file = SharedFile::new(file, listing_bytes(&limits).saturating_mul(4))?;
-    for (index, item) in tar::Archive::new(file.clone()).entries_with_seek()?.enumerate() {
+pub(super) fn tar(file: File, raw: Option<RawShape>, limits: Limits, budget: Arc<dyn Budget>) -> Result<Frames> {
+    let cost = ListingCost { most_bytes: listing_bytes(&limits).saturating_mul(4), growth: TAR_LISTING_GROWTH };
+    let file = SharedFile::new(file, cost, budget.clone())?;
+    let entries = file.end_listing(list_tar(file.clone(), &limits))?;
+    frames(entries, raw, limits, budget, move |entry, wanted| {
+        let mut file = file.clone();
+        file.seek(SeekFrom::Start(entry.place))?;
+        read_entry(file.take(entry.bytes), entry.bytes, wanted, "tar")
+    })
+}
+
+/// The files in a tar, each with its offset.
+fn list_tar(file: SharedFile, limits: &Limits) -> Result<Vec<Entry<u64>>> {
+    let mut entries = Vec::new();
+    for (index, item) in tar::Archive::new(file).entries_with_seek()?.enumerate() {
         limits.check_entries(index + 1)?;
         let item = item.map_err(corrupt("tar"))?;
         let name = String::from_utf8_lossy(&item.path_bytes()).into_owned();
@@ -88,12 +104,7 @@ pub(super) fn tar(file: File, raw: Option<RawShape>, limits: Limits) -> Result<F
             );
         }
     }
-    file.lift_ration();
-    frames(entries, raw, limits, move |entry, wanted| {
-        let mut file = file.clone();
-        file.seek(SeekFrom::Start(entry.place))?;
-        read_entry(file.take(entry.bytes), entry.bytes, wanted, "tar")
-    })
+    Ok(entries)
 }
 
 /// How much of a zip may be read to list it. A tar's headers are four times as large.
@@ -125,6 +136,7 @@ fn frames<P: Send + Sync + 'static>(
     entries: Vec<Entry<P>>,
     raw: Option<RawShape>,
     limits: Limits,
+    budget: Arc<dyn Budget>,
     read: impl Fn(&Entry<P>, u64) -> Result<Vec<u8>> + Send + Sync + 'static,
 ) -> Result<Frames> {
     let (mut entries, read) = (in_order(entries, &limits)?.into_iter().map(Arc::new), Arc::new(read));
@@ -133,12 +145,13 @@ fn frames<P: Send + Sync + 'static>(
         let picture = match last.as_ref().filter(|last| last.bytes == entry.bytes) {
             Some(last) if read(entry, last.head.len() as u64)? == last.head => {
                 let (entry, read) = (entry.clone(), read.clone());
-                Picture::packed(last.size, move || {
+                Picture::packed(last.size, entry.bytes as usize, move || {
                     let picture = read(&entry, entry.bytes).and_then(|bytes| Picture::open(bytes, raw, &limits));
                     picture.map_err(|error| entry.blame(error))
                 })
             }
             _ => {
+                let _memory = budget.reserve(entry.bytes as usize)?;
                 let bytes = read(entry, entry.bytes)?;
                 let is_raw = raw.is_some_and(|raw| raw.fits(bytes.len()));
                 if !(is_raw || Format::of(&bytes).is_some_and(Format::is_image) || has_image_name(&entry.name)) {

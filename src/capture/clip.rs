@@ -3,10 +3,12 @@
 use std::fs::File;
 use std::io::{BufReader, Read, Seek};
 use std::path::Path;
+use std::sync::Arc;
 
+use super::budget::Unlimited;
 use super::format::{Format, HEAD_BYTES, unsupported};
 use super::tiff_pages::TiffPages;
-use super::{Digest, Limits, Picture, RawShape, Tally, Timing, archive, video, y4m};
+use super::{Budget, Digest, Limits, Picture, RawShape, Tally, Timing, archive, video, y4m};
 use crate::{Code, Error, Result};
 
 /// One frame of a clip.
@@ -42,27 +44,33 @@ impl Clip {
     pub fn open(path: &Path, raw: Option<RawShape>, limits: &Limits) -> Result<Self> {
         let open = || {
             if path.is_dir() {
-                return Ok(Self::new(archive::folder(path, raw, *limits)?, None, limits));
+                return Ok(Self::new(archive::folder(path, raw, *limits, Arc::new(Unlimited))?, None, limits));
             }
             let file = File::open(path)?;
             limits.check_bytes(file.metadata()?.len() as usize)?;
             let digest = Digest::of_reader(&file)?;
-            Self::from_file(file, digest, raw, limits)
+            Self::from_file(file, digest, raw, limits, Arc::new(Unlimited))
         };
         open().map_err(|error: Error| error.about(path.display()))
     }
 
-    pub(super) fn from_file(mut file: File, digest: Digest, raw: Option<RawShape>, limits: &Limits) -> Result<Self> {
+    pub(super) fn from_file(
+        mut file: File,
+        digest: Digest,
+        raw: Option<RawShape>,
+        limits: &Limits,
+        budget: Arc<dyn Budget>,
+    ) -> Result<Self> {
         file.rewind()?;
         let head = head_of(&file)?;
         file.rewind()?;
         let format = Format::of(&head);
         let frames: Frames = match format {
-            Some(Format::Zip) => archive::zip(file, raw, *limits)?,
-            Some(Format::Tar) => archive::tar(file, raw, *limits)?,
-            Some(Format::Tiff) => TiffPages::new(BufReader::new(file))?.frames(*limits),
+            Some(Format::Zip) => archive::zip(file, raw, *limits, budget)?,
+            Some(Format::Tar) => archive::tar(file, raw, *limits, budget)?,
+            Some(Format::Tiff) => TiffPages::new(BufReader::new(file))?.frames(*limits, budget),
             Some(Format::Y4m) => y4m::open(file, *limits),
-            Some(Format::Video(demuxer)) => video::open(file, demuxer, *limits)?,
+            Some(Format::Video(demuxer)) => video::open(file, demuxer, *limits, &*budget)?,
             _ => return Err(unsupported(&head, "a zip, tar, multi-page TIFF, Y4M, MP4, MOV, AVI, MKV or WebM clip")),
         };
         Ok(Self { is_compressed: matches!(format, Some(Format::Video(_))), ..Self::new(frames, Some(digest), limits) })

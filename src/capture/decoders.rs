@@ -32,20 +32,36 @@ pub(super) fn decode(format: Format, image: &Bytes, size: (usize, usize)) -> Res
     }
 }
 
-/// The size that the header states. Also checks that the file is whole where that is cheap, so that a cut frame is
-/// refused even if it is never decoded.
-pub(super) fn header_size(format: Format, image: &Bytes, limits: &Limits) -> Result<(usize, usize)> {
-    let bytes = Cursor::new(&image[..]);
-    let (width, height) = match format {
-        Format::Png if !image.windows(4).rev().any(|tag| tag == b"IEND") => {
-            return Err(corrupt("PNG")("it has no end"));
+/// What a header says of the work that its image takes.
+pub(super) struct Header {
+    pub(super) size: (usize, usize),
+    /// The most that the decoder holds besides the file and the grey frame.
+    pub(super) scratch_bytes: usize,
+}
+
+impl Header {
+    /// Samples are read whole, and those of 16 bits are copied twice more on their way to 8.
+    fn of(decoder: &impl ImageDecoder) -> Self {
+        let (width, height) = decoder.dimensions();
+        Self {
+            size: (width as usize, height as usize),
+            scratch_bytes: (decoder.total_bytes() as usize).saturating_mul(3),
         }
-        Format::Png => png_decoder(image).map_err(corrupt("PNG"))?.dimensions(),
-        Format::Bmp => BmpDecoder::new(bytes).map_err(corrupt("BMP"))?.dimensions(),
+    }
+}
+
+/// Reads a header. Also checks that the file is whole where that is cheap, so that a cut frame is refused even if it is
+/// never decoded.
+pub(super) fn header(format: Format, image: &Bytes, limits: &Limits) -> Result<Header> {
+    let bytes = Cursor::new(&image[..]);
+    match format {
+        Format::Png if !image.windows(4).rev().any(|tag| tag == b"IEND") => Err(corrupt("PNG")("it has no end")),
+        Format::Png => Ok(Header::of(&png_decoder(image).map_err(corrupt("PNG"))?)),
+        Format::Bmp => Ok(Header::of(&BmpDecoder::new(bytes).map_err(corrupt("BMP"))?)),
         Format::Pnm => {
-            let (width, height) = pnm::PnmDecoder::new(bytes).map_err(corrupt("PGM"))?.dimensions();
-            limits.check_size((width as usize, height as usize))?;
-            binary_pgm_pixels(image).map(|_| (width, height))?
+            let header = Header::of(&pnm::PnmDecoder::new(bytes).map_err(corrupt("PGM"))?);
+            limits.check_size(header.size)?;
+            binary_pgm_pixels(image).map(|_| header)
         }
         Format::Jpeg => {
             let mut decoder = jpeg_decoder(image, ColorSpace::Luma);
@@ -53,13 +69,18 @@ pub(super) fn header_size(format: Format, image: &Bytes, limits: &Limits) -> Res
             if !image.windows(2).rev().any(|marker| marker == [0xff, 0xd9]) {
                 return Err(corrupt("JPEG")("it has no end marker"));
             }
-            return Ok(decoder.dimensions().unwrap_or_default());
+            let size @ (width, height) = decoder.dimensions().unwrap_or_default();
+            // A progressive file keeps two bytes of coefficients beside each sample.
+            let components = decoder.info().map_or(0, |info| usize::from(info.components));
+            Ok(Header { size, scratch_bytes: 3 * components * width * height })
         }
-        Format::Tiff => return TiffPages::new(bytes)?.only_page_size(),
-        Format::Jpeg2000 => jpeg2000::header(image).map(|header| (header.width(), header.height()))?,
-        _ => return Err(unsupported(image, IMAGE_FORMATS)),
-    };
-    Ok((width as usize, height as usize))
+        Format::Tiff => {
+            let (size, scratch_bytes) = TiffPages::new(bytes)?.only_page()?;
+            Ok(Header { size, scratch_bytes })
+        }
+        Format::Jpeg2000 => jpeg2000::outline(image).map(|(size, scratch_bytes)| Header { size, scratch_bytes }),
+        _ => Err(unsupported(image, IMAGE_FORMATS)),
+    }
 }
 
 /// The pixel bytes of a binary PGM, or `None` for the other Netpbm forms.

@@ -19,7 +19,19 @@ const COMPONENT_STYLE: u64 = 0xff53;
 const TILE_PART: u64 = 0xff90;
 const TILE_DATA: u64 = 0xff93;
 
-pub(super) fn header(file: &[u8]) -> Result<Image<'_>> {
+/// What the decoder holds for each sample (coefficients, their inverse transform and the result, as floats), and for
+/// each layer of each code block.
+const BYTES_A_SAMPLE: u64 = 15;
+const BYTES_A_BLOCK_LAYER: u64 = 160;
+
+/// The image's size, and the most memory that decoding it takes.
+pub(super) fn outline(file: &[u8]) -> Result<((usize, usize), usize)> {
+    let header = header(file)?;
+    let scratch_bytes = codestreams(file).filter_map(Demands::of).map(|demands| demands.scratch_bytes()).max();
+    Ok(((header.width() as usize, header.height() as usize), scratch_bytes.unwrap_or(0) as usize))
+}
+
+fn header(file: &[u8]) -> Result<Image<'_>> {
     let settings = DecodeSettings { strict: true, ..Default::default() };
     let header = Image::new(file, &settings).map_err(corrupt("JPEG 2000"))?;
     if header.color_space().num_channels() > 3 {
@@ -114,6 +126,11 @@ impl Demands {
         }
         self.blocks = self.blocks.max(blocks);
         Some(())
+    }
+
+    fn scratch_bytes(&self) -> u64 {
+        let blocks = self.blocks.saturating_mul(self.layers * BYTES_A_BLOCK_LAYER);
+        self.pixels.saturating_mul(BYTES_A_SAMPLE).saturating_add(blocks).saturating_mul(self.components)
     }
 
     fn is_modest(&self) -> bool {

@@ -33,6 +33,9 @@ pub struct Limits {
     /// Most seconds that ffmpeg may spend on one video
     #[cfg_attr(feature = "server", arg(long, env = "IRISLIVE_MAX_VIDEO_S", default_value_t = Self::DEFAULT.max_video_s))]
     pub max_video_s: u64,
+    /// Most MiB that ffmpeg may use for one video. The service allows it half of its memory budget at most
+    #[cfg_attr(feature = "server", arg(long, env = "IRISLIVE_MAX_VIDEO_MB", default_value_t = Self::DEFAULT.max_video_mb))]
+    pub max_video_mb: usize,
 }
 
 impl Default for Limits {
@@ -51,6 +54,7 @@ impl Limits {
         max_entries: 30_000,
         max_samples: 200_000,
         max_video_s: 60,
+        max_video_mb: 352,
     };
 
     /// Refuses a capture of more than `max_bytes`.

@@ -4,6 +4,7 @@
 
 mod archive;
 mod arriving;
+mod budget;
 mod clip;
 mod decoders;
 mod digest;
@@ -24,6 +25,7 @@ mod video;
 mod y4m;
 
 pub use arriving::Arriving;
+pub use budget::{Budget, Reservation};
 pub use clip::{Clip, ClipFrame};
 pub use digest::Digest;
 pub use frame::Frame;

@@ -4,12 +4,17 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-use super::decoders::{IMAGE_FORMATS, decode, header_size};
+use super::decoders::{Header, IMAGE_FORMATS, decode, header};
 use super::format::{Format, unsupported};
 use super::limits::check_same_size;
 use super::{Digest, Frame, Limits, iso};
 use crate::Result;
 use crate::error::fail;
+
+/// Any header within a file this small is read in a few milliseconds.
+const QUICK_BYTES: usize = 512 << 10;
+/// A PGM header with no comment is no longer than this.
+const PLAIN_HEADER_BYTES: usize = 32;
 
 /// The dimensions of headerless pixels: one byte each, or two with the low byte first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,15 +58,21 @@ pub struct Picture {
 
 #[derive(Clone)]
 enum Coding {
-    File(Format),
+    File {
+        format: Format,
+        scratch_bytes: usize,
+    },
     /// One byte a pixel, or two with the low byte first.
     Raw,
     /// The same, out of a clip that has no file for each frame. Black may be at 16 and white at 235.
     Luma {
         is_limited: bool,
     },
-    /// Still in its archive, from which this takes it.
-    Packed(Arc<dyn Fn() -> Result<Picture> + Send + Sync>),
+    /// Still in its archive, from which `unpack` takes its `bytes`.
+    Packed {
+        bytes: usize,
+        unpack: Arc<dyn Fn() -> Result<Picture> + Send + Sync>,
+    },
 }
 
 impl From<Frame> for Picture {
@@ -84,7 +95,10 @@ impl Picture {
         };
         let (coding, size) = match (is_raw(&image, raw), Format::of(&image), raw) {
             (Some(shape), ..) => (Coding::Raw, (shape.width, shape.height)),
-            (None, Some(format), _) => (Coding::File(format), header_size(format, &image, limits)?),
+            (None, Some(format), _) => {
+                let Header { size, scratch_bytes } = header(format, &image, limits)?;
+                (Coding::File { format, scratch_bytes }, size)
+            }
             (None, None, Some(RawShape { width, height })) => {
                 fail!(CorruptInput, "{} bytes are not {width}×{height} raw pixels of 8 or 16 bits", image.len())
             }
@@ -94,6 +108,16 @@ impl Picture {
         Ok(Self { file, image, coding, size })
     }
 
+    /// Whether [`open`](Self::open) is sure to be quick. A header can be as long as its file.
+    pub fn is_quick_to_open(file: &[u8], raw: Option<RawShape>) -> bool {
+        let is_plain_pgm = || {
+            let words = file[..PLAIN_HEADER_BYTES].split(u8::is_ascii_whitespace).skip(1).take(4);
+            let is_number = |word: &&[u8]| !word.is_empty() && word.iter().all(u8::is_ascii_digit);
+            file.starts_with(b"P5") && words.clone().count() == 4 && words.take(3).filter(is_number).count() == 3
+        };
+        file.len() <= QUICK_BYTES || raw.is_some_and(|raw| raw.fits(file.len())) || is_plain_pgm()
+    }
+
     /// The luma plane of a video's frame.
     pub(super) fn of_luma(size: (usize, usize), luma: Vec<u8>, is_limited: bool) -> Self {
         let luma = Bytes::from(luma);
@@ -101,13 +125,17 @@ impl Picture {
     }
 
     /// An archive's image, which should turn out to be of this `size`.
-    pub(super) fn packed(size: (usize, usize), unpack: impl Fn() -> Result<Self> + Send + Sync + 'static) -> Self {
-        Self { coding: Coding::Packed(Arc::new(unpack)), ..Self::unread(size) }
+    pub(super) fn packed(
+        size: (usize, usize),
+        bytes: usize,
+        unpack: impl Fn() -> Result<Self> + Send + Sync + 'static,
+    ) -> Self {
+        Self { coding: Coding::Packed { bytes, unpack: Arc::new(unpack) }, ..Self::unread(size) }
     }
 
     /// The image, out of its archive if it was left there.
     pub(crate) fn unpacked(&self) -> Result<Self> {
-        let Coding::Packed(unpack) = &self.coding else { return Ok(self.clone()) };
+        let Coding::Packed { unpack, .. } = &self.coding else { return Ok(self.clone()) };
         unpack().and_then(|picture| check_same_size(picture.size, self.size).map(|()| picture))
     }
 
@@ -127,11 +155,32 @@ impl Picture {
         self.size
     }
 
-    /// About how many bytes the picture holds between its arrival and the end of its measuring.
-    pub fn footprint(&self) -> usize {
-        let is_copied = !matches!(self.coding, Coding::Raw | Coding::File(Format::Pnm))
-            || self.image.len() >= 2 * self.size.0 * self.size.1;
-        self.file.len() + if is_copied { self.size.0 * self.size.1 } else { 0 }
+    /// The bytes of its file, which it holds or, once unpacked, will.
+    pub fn file_bytes(&self) -> usize {
+        if let Coding::Packed { bytes, .. } = self.coding { bytes } else { self.file.len() }
+    }
+
+    /// The bytes that its decoded frame adds to those. Raw and PGM pixels of 8 bits add none.
+    pub fn frame_bytes(&self) -> usize {
+        if self.is_grey_already() { 0 } else { self.size.0 * self.size.1 }
+    }
+
+    /// The most that decoding it holds for a while besides. A packed picture tells once it is unpacked.
+    pub fn scratch_bytes(&self) -> usize {
+        match self.coding {
+            _ if self.is_grey_already() => 0,
+            Coding::File { scratch_bytes, .. } => scratch_bytes,
+            _ => self.image.len(),
+        }
+    }
+
+    fn is_grey_already(&self) -> bool {
+        let is_plain = match self.coding {
+            Coding::Raw | Coding::Luma { is_limited: false } => true,
+            Coding::File { format: Format::Pnm, .. } => self.image.starts_with(b"P5"),
+            _ => false,
+        };
+        is_plain && self.image.len() < 2 * self.size.0 * self.size.1
     }
 
     /// The bytes as they arrived.
@@ -156,10 +205,10 @@ impl Picture {
     pub fn decode(&self) -> Result<Frame> {
         let raw = || Frame::from_raw(self.size, self.image.clone(), u16::from_le_bytes);
         match self.coding {
-            Coding::File(format) => decode(format, &self.image, self.size),
+            Coding::File { format, .. } => decode(format, &self.image, self.size),
             Coding::Luma { is_limited: true } => raw().map(|frame| frame.to_full_range()),
             Coding::Luma { .. } | Coding::Raw => raw(),
-            Coding::Packed(_) => self.unpacked()?.decode(),
+            Coding::Packed { .. } => self.unpacked()?.decode(),
         }
     }
 }

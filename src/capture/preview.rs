@@ -45,10 +45,17 @@ impl Preview {
         })
     }
 
+    /// The first of `indices` that one clip may show, in order.
+    pub fn wanted(indices: &[usize]) -> Vec<usize> {
+        let ordered: std::collections::BTreeSet<usize> = indices.iter().copied().collect();
+        ordered.into_iter().take(MOST_PICTURES).collect()
+    }
+
     /// The previews of the frames of `clip` at `indices`.
     pub fn of_clip(clip: Clip, indices: &[usize]) -> Result<Vec<Self>> {
-        let frames = clip.take(indices.iter().max().map_or(0, |last| last.saturating_add(1))).enumerate();
+        let indices = Self::wanted(indices);
+        let frames = clip.take(indices.last().map_or(0, |last| last.saturating_add(1))).enumerate();
         let wanted = frames.filter(|(index, frame)| frame.is_err() || indices.contains(index));
-        wanted.take(MOST_PICTURES).map(|(index, frame)| Self::of(index, &frame?.picture)).collect()
+        wanted.map(|(index, frame)| Self::of(index, &frame?.picture)).collect()
     }
 }

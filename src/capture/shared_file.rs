@@ -2,39 +2,100 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-/// Each clone has its own position. Together they may read only so much until the ration is lifted, since the zip and
-/// tar libraries hold whatever an archive's listing says before its entries can be counted.
+use super::{Budget, Reservation};
+use crate::{Code, Error, Result};
+
+/// Memory for a listing is reserved for this many of its bytes at a time.
+const STEP_BYTES: usize = 64 << 10;
+
+/// What listing an archive may cost. The zip and tar libraries hold whatever a listing says before its entries can be
+/// counted, so the bytes that they read are counted instead.
+pub(super) struct ListingCost {
+    /// The most that may be read.
+    pub(super) most_bytes: usize,
+    /// The most memory that one byte of it becomes.
+    pub(super) growth: usize,
+}
+
+/// Each clone has its own position.
 #[derive(Clone)]
 pub(super) struct SharedFile {
-    file: Arc<Mutex<File>>,
-    ration: Arc<AtomicUsize>,
+    shared: Arc<Mutex<Shared>>,
     length: u64,
     at: u64,
 }
 
+struct Shared {
+    file: File,
+    phase: Phase,
+    budget: Arc<dyn Budget>,
+    /// One for each step of the listing, which is kept for as long as the archive is open.
+    reservations: Vec<Box<dyn Reservation>>,
+}
+
+enum Phase {
+    /// Reads count towards the listing, which has had this many bytes.
+    Listing(ListingCost, usize),
+    /// The listing cost too much, and every read fails.
+    Refused(Error),
+    /// Reads are of entries, whose sizes were checked.
+    Unpacking,
+}
+
 impl SharedFile {
-    pub(super) fn new(file: File, ration: usize) -> io::Result<Self> {
-        Ok(Self { length: file.metadata()?.len(), file: Arc::new(file.into()), ration: Arc::new(ration.into()), at: 0 })
+    pub(super) fn new(file: File, cost: ListingCost, budget: Arc<dyn Budget>) -> io::Result<Self> {
+        let length = file.metadata()?.len();
+        let shared = Shared { file, phase: Phase::Listing(cost, 0), budget, reservations: Vec::new() };
+        Ok(Self { shared: Arc::new(shared.into()), length, at: 0 })
     }
 
-    pub(super) fn lift_ration(&self) {
-        self.ration.store(usize::MAX, Relaxed);
+    /// Passes on the `listing` that a library made, unless it was stopped for its cost.
+    pub(super) fn end_listing<T>(&self, listing: Result<T>) -> Result<T> {
+        match std::mem::replace(&mut self.lock().phase, Phase::Unpacking) {
+            Phase::Refused(error) => Err(error),
+            _ => listing,
+        }
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Shared> {
+        self.shared.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Shared {
+    fn count(&mut self, bytes: usize) -> Result<()> {
+        match &mut self.phase {
+            Phase::Unpacking => Ok(()),
+            Phase::Refused(error) => Err(error.clone()),
+            Phase::Listing(cost, read) => {
+                *read += bytes;
+                if *read > cost.most_bytes {
+                    let problem = "no list of the archive's files was found within the limit (--max-entries)";
+                    return Err(Error::new(Code::CorruptInput, problem));
+                }
+                while self.reservations.len() * STEP_BYTES < *read {
+                    self.reservations.push(self.budget.reserve(STEP_BYTES * cost.growth)?);
+                }
+                Ok(())
+            }
+        }
     }
 }
 
 impl Read for SharedFile {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
-        file.seek(SeekFrom::Start(self.at))?;
-        let count = file.read(buffer)?;
-        self.at += count as u64;
-        match self.ration.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(count)) {
-            Ok(_) => Ok(count),
-            Err(_) => Err(io::Error::other("no list of its files was found within the limit (--max-entries)")),
+        let mut shared = self.lock();
+        shared.file.seek(SeekFrom::Start(self.at))?;
+        let count = shared.file.read(buffer)?;
+        if let Err(error) = shared.count(count) {
+            shared.phase = Phase::Refused(error.clone());
+            return Err(io::Error::other(error));
         }
+        drop(shared);
+        self.at += count as u64;
+        Ok(count)
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 use std::cell::Cell;
+use std::collections::HashMap;
+use std::io::{self, Read};
 
 use csv::StringRecord;
 
@@ -14,17 +16,72 @@ pub(crate) type Column = &'static [&'static str];
 
 /// How far down the header is looked for.
 const TITLE_ROWS: usize = 30;
+/// The longest row. The reader keeps eight bytes for each cell, even an empty one.
+const MOST_ROW_BYTES: usize = 256 << 10;
 /// What people and programs write where there is no value.
 const BLANKS: [&str; 9] = ["", "na", "n/a", "#n/a", "nan", "null", "none", "-", "."];
 
-/// The text of a UTF-8 file, or of a UTF-16 one that has its byte order mark.
+/// The text of a UTF-8 file, or of a UTF-16 one that has its byte order mark. Each run of bytes that are neither
+/// becomes one replacement character, so the text is at most twice as long as the file.
 pub(crate) fn text(bytes: &[u8]) -> Cow<'_, str> {
-    encoding_rs::UTF_8.decode(bytes).0
+    let (encoding, mark_bytes) = encoding_rs::Encoding::for_bom(bytes).unwrap_or((encoding_rs::UTF_8, 0));
+    let bytes = &bytes[mark_bytes..];
+    if encoding != encoding_rs::UTF_8 {
+        return encoding.decode_without_bom_handling(bytes).0;
+    }
+    str::from_utf8(bytes).map(Cow::Borrowed).unwrap_or_else(|_| {
+        let mut text = String::with_capacity(2 * bytes.len() + 1);
+        for chunk in bytes.utf8_chunks() {
+            text.push_str(chunk.valid());
+            if !chunk.invalid().is_empty() && !text.ends_with(char::REPLACEMENT_CHARACTER) {
+                text.push(char::REPLACEMENT_CHARACTER);
+            }
+        }
+        Cow::Owned(text)
+    })
+}
+
+/// Reads rows of up to [`MOST_ROW_BYTES`].
+struct Rows<'a>(csv::Reader<RowBytes<'a>>);
+
+struct RowBytes<'a> {
+    rest: &'a [u8],
+    /// How many have been read since the last row ended.
+    count: usize,
+}
+
+impl Read for RowBytes<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.count > MOST_ROW_BYTES {
+            return Err(io::ErrorKind::InvalidData.into());
+        }
+        self.rest.read(buffer).inspect(|count| self.count += count)
+    }
+}
+
+impl<'a> Rows<'a> {
+    fn new(text: &'a str, delimiter: u8) -> Self {
+        let bytes = RowBytes { rest: text.as_bytes(), count: 0 };
+        Self(csv::ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(bytes))
+    }
+
+    /// Reads the next row into `cells`, and says whether there was one.
+    fn next(&mut self, cells: &mut StringRecord) -> Result<bool> {
+        self.0.get_mut().count = 0;
+        match self.0.read_record(cells) {
+            Err(cause) if cause.is_io_error() => {
+                fail!(LimitExceeded, "a row of the table is over {MOST_ROW_BYTES} bytes")
+            }
+            read => read.map_err(corrupt("table")),
+        }
+    }
 }
 
 /// The header of a table that is being read.
 pub(crate) struct Table {
-    names: Vec<String>,
+    width: usize,
+    /// Where each name is, or `None` if two columns have it.
+    places: HashMap<String, Option<usize>>,
     /// The decimal mark of the first fraction read. A table that mixes marks is ambiguous.
     decimal_mark: Cell<Option<char>>,
 }
@@ -36,19 +93,19 @@ impl Table {
         required: &[Column],
         mut visit: impl FnMut(&Row) -> Result<()>,
     ) -> Result<()> {
+        let mut cells = StringRecord::new();
+        // Under the wrong delimiter a stray quote can make one row of the whole table, so the others are still tried.
+        let mut too_long = None;
         for delimiter in *b",;\t|" {
-            let mut reader = csv::ReaderBuilder::new()
-                .delimiter(delimiter)
-                .has_headers(false)
-                .flexible(true)
-                .from_reader(text.as_bytes());
-            let header = reader.records().take(TITLE_ROWS).flatten().map(|row| Self::new(&row));
-            let Some(table) = { header }.find(|table| required.iter().all(|&column| table.index(column).is_some()))
-            else {
-                continue;
+            let mut rows = Rows::new(text, delimiter);
+            let table = match Self::find(&mut rows, required) {
+                Ok(Some(table)) => table,
+                other => {
+                    too_long = too_long.or(other.err());
+                    continue;
+                }
             };
-            let mut cells = StringRecord::new();
-            while reader.read_record(&mut cells).map_err(corrupt("table"))? {
+            while rows.next(&mut cells)? {
                 if cells.iter().any(|cell| !cell.trim().is_empty()) {
                     let line = cells.position().map_or(0, csv::Position::line);
                     table
@@ -59,8 +116,24 @@ impl Table {
             }
             return Ok(());
         }
+        too_long.map_or(Ok(()), Err)?;
         let names: Vec<_> = required.iter().map(|column| column[0]).collect();
         fail!(UnsupportedFormat, "expected a CSV table whose header has the columns {}", names.join(", "))
+    }
+
+    /// The first of the top rows that has all the `required` columns.
+    fn find(rows: &mut Rows, required: &[Column]) -> Result<Option<Self>> {
+        let mut cells = StringRecord::new();
+        for _ in 0..TITLE_ROWS {
+            if !rows.next(&mut cells)? {
+                break;
+            }
+            let table = Self::new(&cells);
+            if required.iter().all(|&column| table.place(column).is_some()) {
+                return Ok(Some(table));
+            }
+        }
+        Ok(None)
     }
 
     fn new(header: &StringRecord) -> Self {
@@ -68,15 +141,19 @@ impl Table {
             let words = name.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty());
             words.collect::<Vec<_>>().join("_").to_lowercase()
         };
-        Self { names: header.iter().map(plain).collect(), decimal_mark: Cell::new(None) }
+        let mut places = HashMap::new();
+        for (index, name) in header.iter().map(plain).enumerate() {
+            places.entry(name).and_modify(|place| *place = None).or_insert(Some(index));
+        }
+        Self { width: header.len(), places, decimal_mark: Cell::new(None) }
     }
 
-    fn index(&self, column: Column) -> Option<usize> {
-        column.iter().find_map(|wanted| self.names.iter().position(|name| name == wanted))
+    fn place(&self, column: Column) -> Option<(&String, &Option<usize>)> {
+        column.iter().find_map(|&wanted| self.places.get_key_value(wanted))
     }
 
     fn check_width(&self, cells: &StringRecord) -> Result<()> {
-        if cells.iter().skip(self.names.len()).any(|cell| !cell.trim().is_empty()) {
+        if cells.iter().skip(self.width).any(|cell| !cell.trim().is_empty()) {
             fail!(CorruptInput, "the row has more cells than the header; quote any cell that holds the delimiter");
         }
         Ok(())
@@ -92,11 +169,8 @@ pub(crate) struct Row<'a> {
 impl Row<'_> {
     /// The cell's text, or `None` where it is empty or the column is absent.
     pub(crate) fn text(&self, column: Column) -> Result<Option<&str>> {
-        let Some(index) = self.table.index(column) else { return Ok(None) };
-        let names = &self.table.names;
-        if names[index + 1..].contains(&names[index]) {
-            fail!(CorruptInput, "two columns are named {}", names[index]);
-        }
+        let Some((name, place)) = self.table.place(column) else { return Ok(None) };
+        let Some(index) = *place else { fail!(CorruptInput, "two columns are named {name}") };
         Ok(self.cells.get(index).map(str::trim).filter(|cell| !cell.is_empty()))
     }
 

@@ -1,31 +1,86 @@
 //! The pages of a TIFF file.
 
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{self, Cursor, Read, Seek, SeekFrom};
+use std::sync::Arc;
 
 use tiff::decoder::{Decoder, DecodingResult};
-use tiff::tags::{ByteOrder, PhotometricInterpretation, Tag};
+use tiff::tags::{ByteOrder, CompressionMethod, PhotometricInterpretation, Tag};
 use tiff::{ColorType, TiffError};
 
 use super::clip::Frames;
 use super::frame::luma;
-use super::{ClipFrame, Frame, Limits, Picture, corrupt};
+use super::{Budget, ClipFrame, Frame, Limits, Picture, corrupt};
 use crate::error::fail;
 use crate::{Code, Error, Result};
 
-pub(super) struct TiffPages<R: Read + Seek>(Decoder<R>);
+/// The most that a page's tags may take. Each byte becomes up to forty in memory. This admits tiles of 16×16 pixels.
+const MOST_TAG_BYTES: u64 = 1 << 20;
+/// Samples are copied this many times on their way to a frame: from a strip, between planes, and down to 8 bits.
+const SAMPLE_COPIES: usize = 4;
+/// A JPEG tile may be this large even where its page is smaller.
+const USUAL_TILE_SIDE: usize = 1024;
+/// The header of a strip's JPEG lies within this many of its bytes.
+const JPEG_HEADER_BYTES: u64 = 4096;
+
+pub(super) struct TiffPages<R: Read + Seek>(Decoder<Bounded<R>>);
 
 impl<R: Read + Seek> TiffPages<R> {
     pub(super) fn new(file: R) -> Result<Self> {
-        Decoder::new(file).map(Self).map_err(tiff_error)
+        Decoder::new(Bounded { file, left: MOST_TAG_BYTES }).map(Self).map_err(tiff_error)
     }
 
-    pub(super) fn only_page_size(mut self) -> Result<(usize, usize)> {
+    /// The size of a single image, and the most memory that decoding it takes.
+    pub(super) fn only_page(mut self) -> Result<((usize, usize), usize)> {
+        let (size, scratch_bytes) = (self.size()?, self.scratch_bytes()?);
         // A second page that is smaller is a thumbnail.
-        let size = self.size()?;
-        if self.0.more_images() && self.0.next_image().is_ok() && self.size()? == size {
+        if self.0.more_images() && self.next_page().is_ok() && self.size()? == size {
             fail!(UnsupportedFormat, "the TIFF has several pages; send it as a clip");
         }
-        Ok(size)
+        Ok((size, scratch_bytes))
+    }
+
+    fn next_page(&mut self) -> Result<()> {
+        self.0.inner().left = MOST_TAG_BYTES;
+        self.0.next_image().map_err(tiff_error)
+    }
+
+    fn scratch_bytes(&mut self) -> Result<usize> {
+        let (width, height) = self.size()?;
+        let pixels = self.most_jpeg_side()?.map_or(width.saturating_mul(height), |side| side.saturating_mul(side));
+        // The decoder gives no type for a palette.
+        let pixel_bytes = self
+            .0
+            .colortype()
+            .map_or(1, |colour| usize::from(colour.num_samples()) * usize::from(colour.bit_depth().div_ceil(8)));
+        Ok(pixels.saturating_mul(pixel_bytes * SAMPLE_COPIES))
+    }
+
+    /// Where the page's strips or tiles are JPEG images, the longest side that one may have.
+    fn most_jpeg_side(&mut self) -> Result<Option<usize>> {
+        let (width, height) = self.size()?;
+        let compression = self.0.find_tag_unsigned(Tag::Compression).map_err(tiff_error)?;
+        let is_jpeg = compression == Some(CompressionMethod::ModernJPEG.to_u16());
+        Ok(is_jpeg.then(|| width.max(height).max(USUAL_TILE_SIDE).next_multiple_of(16)))
+    }
+
+    /// The decoder believes the size that each strip's JPEG states, whatever the page's is.
+    fn check_jpeg_sizes(&mut self) -> Result<()> {
+        let Some(most_side) = self.most_jpeg_side()? else { return Ok(()) };
+        let offsets = self.0.get_tag_u64_vec(Tag::StripOffsets).or_else(|_| self.0.get_tag_u64_vec(Tag::TileOffsets));
+        let tables = self.0.get_tag_u8_vec(Tag::JPEGTables).unwrap_or_default();
+        for offset in offsets.map_err(tiff_error)? {
+            // Shared tables lose their end marker, and the strip its start marker.
+            let mut head = tables[..tables.len().saturating_sub(2)].to_vec();
+            let file = &mut self.0.inner().file;
+            file.seek(SeekFrom::Start(offset.saturating_add(if tables.is_empty() { 0 } else { 2 })))?;
+            file.take(JPEG_HEADER_BYTES).read_to_end(&mut head)?;
+            let mut strip = zune_jpeg::JpegDecoder::new(Cursor::new(head));
+            strip.decode_headers().map_err(corrupt("TIFF"))?;
+            if strip.dimensions().is_none_or(|(width, height)| width.max(height) > most_side) {
+                return Err(corrupt("TIFF")("a strip is larger than its page"));
+            }
+        }
+        Ok(())
     }
 
     fn size(&mut self) -> Result<(usize, usize)> {
@@ -33,6 +88,8 @@ impl<R: Read + Seek> TiffPages<R> {
     }
 
     pub(super) fn read_page(&mut self) -> Result<Frame> {
+        self.0.inner().left = 2 * MOST_TAG_BYTES;
+        self.check_jpeg_sizes()?;
         let photometric = self.0.find_tag_unsigned(Tag::PhotometricInterpretation).map_err(tiff_error)?;
         if photometric == Some(PhotometricInterpretation::RGBPalette.to_u16()) {
             return self.read_palette_page();
@@ -46,6 +103,7 @@ impl<R: Read + Seek> TiffPages<R> {
             other => fail!(UnsupportedFormat, "TIFF pixels of type {other:?} are not read; save 8 or 16 bits of grey"),
         };
         let is_luma_first = photometric == Some(PhotometricInterpretation::YCbCr.to_u16());
+        self.0.inner().left = u64::MAX;
         let mut samples = DecodingResult::U8(Vec::new());
         let planes = self.0.read_image_to_buffer(&mut samples).map_err(tiff_error)?.planes;
         match samples {
@@ -73,7 +131,7 @@ impl<R: Read + Seek> TiffPages<R> {
         let low_byte = u64::from(self.0.byte_order() == ByteOrder::BigEndian);
         let photometric = Tag::PhotometricInterpretation.to_u16();
         let entry = self.0.image_ifd().directory().iter().filter(|(tag, _)| tag.to_u16() < photometric).count() as u64;
-        let file = self.0.inner();
+        let file = &mut self.0.inner().file;
         let mut magic = [0; 4];
         file.rewind().and_then(|()| file.read_exact(&mut magic)).and_then(|()| file.rewind())?;
         // The entries follow their count, sorted by tag, and each ends with its value. BigTIFF's are wider.
@@ -91,7 +149,7 @@ impl<R: Read + Seek> TiffPages<R> {
     }
 
     /// Every page in turn.
-    pub(super) fn frames(mut self, limits: Limits) -> Frames
+    pub(super) fn frames(mut self, limits: Limits, budget: Arc<dyn Budget>) -> Frames
     where
         R: Send + 'static,
     {
@@ -101,12 +159,15 @@ impl<R: Read + Seek> TiffPages<R> {
                 if !self.0.more_images() {
                     return Ok(None);
                 }
-                self.0.next_image().map_err(tiff_error)?;
+                self.next_page()?;
             }
             let size = self.size()?;
             limits.check_size(size)?;
-            let picture = if is_late { Picture::unread(size) } else { self.read_page()?.into() };
-            Ok(Some(ClipFrame { picture, time_s: None }))
+            if is_late {
+                return Ok(Some(ClipFrame { picture: Picture::unread(size), time_s: None }));
+            }
+            let _scratch = budget.reserve(self.scratch_bytes()?)?;
+            Ok(Some(ClipFrame { picture: self.read_page()?.into(), time_s: None }))
         })
     }
 }
@@ -124,6 +185,27 @@ fn tiff_error(error: TiffError) -> Error {
     match error {
         TiffError::UnsupportedError(cause) => Error::new(Code::UnsupportedFormat, format!("TIFF: {cause}")),
         other => corrupt("TIFF")(other),
+    }
+}
+
+/// A file from which only so many more bytes may be read.
+struct Bounded<R> {
+    file: R,
+    left: u64,
+}
+
+impl<R: Read> Read for Bounded<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.file.read(buffer)?;
+        self.left =
+            self.left.checked_sub(count as u64).ok_or_else(|| io::Error::other("a page's tags are too long"))?;
+        Ok(count)
+    }
+}
+
+impl<R: Seek> Seek for Bounded<R> {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        self.file.seek(to)
     }
 }
 

@@ -12,14 +12,25 @@ use image::codecs::pnm::PnmDecoder;
 
 use super::clip::Frames;
 use super::limits::check_same_size;
-use super::{ClipFrame, Frame, Limits, corrupt};
+use super::{Budget, ClipFrame, Frame, Limits, Reservation, corrupt};
 use crate::error::fail;
 use crate::{Code, Error, Result};
 
 /// What is logged as an error of sound clips: H.264 that was trimmed without being coded again, and webcams' MJPEG.
 const HARMLESS: [&str; 2] = ["mmco: unref short failure", "unable to decode APP fields"];
 
-pub(super) fn open(file: File, demuxer: &str, limits: Limits) -> Result<Frames> {
+/// How ffmpeg and its decoders say that they were refused memory.
+const OUT_OF_MEMORY: [&str; 5] =
+    ["get_buffer() failed", "allocate", "out of memory", "Out of memory", "Resource temporarily unavailable"];
+/// What ffmpeg needs for any video: twice the 50 MiB that version 5.1 takes.
+const BASE_BYTES: usize = 96 << 20;
+/// And for each pixel of a frame. The worst measured is 125, for 10-bit 4:4:4 H.264 with 16 reference frames.
+const BYTES_A_PIXEL: usize = 160;
+
+pub(super) fn open(file: File, demuxer: &str, limits: Limits, budget: &dyn Budget) -> Result<Frames> {
+    // The frames' size is not known until the first is decoded, so ffmpeg starts with all that it may ever have.
+    let most_bytes = limits.max_video_mb.saturating_mul(1 << 20);
+    let memory = budget.reserve(most_bytes)?;
     // Decoders pad their rows, and the padding counts.
     let side = limits.max_side.min(1 << 15).next_multiple_of(64);
     let max_pixels = (side * side).to_string();
@@ -49,6 +60,8 @@ pub(super) fn open(file: File, demuxer: &str, limits: Limits) -> Result<Frames> 
             ),
             _ => error.into(),
         })?;
+    let process = child.id();
+    limit_memory(process, most_bytes);
     let (Some(pixels), Some(log)) = (child.stdout.take(), child.stderr.take()) else {
         fail!(Internal, "ffmpeg's pipes were not opened");
     };
@@ -58,12 +71,29 @@ pub(super) fn open(file: File, demuxer: &str, limits: Limits) -> Result<Frames> 
         pixels: BufReader::new(pixels),
         notes,
         limits,
+        process,
+        memory,
+        most_bytes,
         stop: Some(stop),
         log: Some(thread::spawn(move || read_log(log, &format!("[{logger} @"), &note_sender))),
         watchdog: Some(thread::spawn(move || watch(child, &stopped, limits.max_video_s))),
     };
     Ok(Box::new(move |_| video.read()))
 }
+
+/// Makes the kernel refuse the child `process` more than `bytes`. This fails only if it has ended already.
+#[cfg(target_os = "linux")]
+fn limit_memory(process: u32, bytes: usize) {
+    use rustix::process::{Pid, Resource, Rlimit, prlimit};
+    if let Some(process) = Pid::from_raw(process as i32) {
+        let _ =
+            prlimit(Some(process), Resource::Data, Rlimit { current: Some(bytes as u64), maximum: Some(bytes as u64) });
+    }
+}
+
+/// Other systems have no call that limits another process.
+#[cfg(not(target_os = "linux"))]
+fn limit_memory(_: u32, _: usize) {}
 
 /// What the log says of a frame before it is written.
 struct Note {
@@ -76,6 +106,10 @@ struct Video {
     pixels: BufReader<ChildStdout>,
     notes: Receiver<Note>,
     limits: Limits,
+    process: u32,
+    /// The child's memory, and how much that is.
+    memory: Box<dyn Reservation>,
+    most_bytes: usize,
     /// Dropping this ends the child.
     stop: Option<mpsc::Sender<()>>,
     /// Yields ffmpeg's first complaint.
@@ -92,6 +126,7 @@ impl Video {
         let header = PnmDecoder::new(&mut self.pixels).map_err(corrupt("video"))?;
         let (size, length) = ((header.dimensions().0 as usize, header.dimensions().1 as usize), header.total_bytes());
         self.limits.check_size(size)?;
+        self.fit_memory_to(size);
         let mut bytes = Vec::with_capacity(length as usize);
         if (&mut self.pixels).take(length).read_to_end(&mut bytes)? as u64 != length {
             return self.outcome().and(Err(corrupt("video")("a frame was cut short")));
@@ -99,6 +134,16 @@ impl Video {
         let Note { time_s, size: coded } = self.notes.recv().map_err(|_| corrupt("video")("a frame has no time"))?;
         check_same_size(coded, size)?;
         Ok(Some(ClipFrame { picture: Frame::from_raw(size, bytes.into(), u16::from_be_bytes)?.into(), time_s }))
+    }
+
+    /// Gives back what frames of this size cannot need, so that more videos fit in a budget.
+    fn fit_memory_to(&mut self, (width, height): (usize, usize)) {
+        let needed = BASE_BYTES + BYTES_A_PIXEL * width * height;
+        if needed < self.most_bytes && !self.watchdog.as_ref().is_none_or(JoinHandle::is_finished) {
+            limit_memory(self.process, needed);
+            self.memory.shrink_to(needed);
+            self.most_bytes = needed;
+        }
     }
 
     /// Why the frames ended. The log closes when the child exits, so it is read to its end first.
@@ -111,6 +156,11 @@ impl Video {
             Some(text) if text.contains("exceeds specified max pixel count") => {
                 fail!(LimitExceeded, "the video's frames are too large (--max-side)")
             }
+            Some(text) if OUT_OF_MEMORY.iter().any(|words| text.contains(words)) => fail!(
+                LimitExceeded,
+                "decoding needs over {} MiB (--max-video-mb); send smaller frames, or fewer reference frames",
+                self.most_bytes >> 20
+            ),
             Some(text) => Err(corrupt("video")(text)),
             None if !status.success() => Err(corrupt("video")(format!("ffmpeg ended with {status}"))),
             None => Ok(()),

@@ -114,6 +114,11 @@ impl Y4m {
         Ok(())
     }
 
+    /// The size of the one frame that it holds, once the header has been read.
+    pub(super) fn frame_bytes(&self) -> usize {
+        self.layout.map_or(0, |layout| layout.luma_bytes)
+    }
+
     /// Refuses a stream that ends inside a frame, or has none.
     pub(super) fn finish(&self) -> Result<()> {
         match self.left.is_none() && self.pending.is_empty() && self.count > 0 {

@@ -15,7 +15,7 @@ use hyper_util::rt::TokioExecutor;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
 use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
-use rustls::pki_types::{CertificateDer, ServerName, UnixTime, pem::PemObject};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime, pem::PemObject};
 use rustls::server::ParsedCertificate;
 use rustls::{DigitallySignedStruct, RootCertStore, SignatureScheme};
 use tokio::sync::Notify;
@@ -24,7 +24,8 @@ use tower::ServiceExt;
 
 use super::payload::{PIECE_BYTES, Payload, Post};
 use crate::grpc::proto::{self, liveness_client::LivenessClient};
-use crate::service::{Secret, cryptography};
+use crate::http::cryptography;
+use crate::service::Secret;
 use crate::{Code, Error, Result};
 
 /// How long to wait for `100 Continue` before sending anyway.
@@ -38,9 +39,26 @@ pub(super) struct Client {
     authorization: Option<HeaderValue>,
 }
 
+/// How a client shows who it is, and knows the service.
+#[derive(Clone, Default, clap::Args)]
+pub(super) struct Access {
+    /// The service's key
+    #[arg(long, env = "IRISLIVE_API_KEY", hide_env_values = true)]
+    pub(super) api_key: Option<Secret>,
+    /// Its certificate or that one's issuer, for an https URL. No other is trusted
+    #[arg(long)]
+    pub(super) tls_cert: Option<PathBuf>,
+    /// This client's PEM certificate chain, for a service under --tls-client-ca
+    #[arg(long, requires = "tls_client_key")]
+    pub(super) tls_client_cert: Option<PathBuf>,
+    /// Its PEM private key
+    #[arg(long, requires = "tls_client_cert")]
+    pub(super) tls_client_key: Option<PathBuf>,
+}
+
 impl Client {
-    /// For an `https` URL, `certificate` is the service's own or its issuer's, and the only one that is trusted.
-    pub(super) fn new(url: &str, key: Option<&Secret>, certificate: Option<&PathBuf>, is_grpc: bool) -> Result<Self> {
+    pub(super) fn new(url: &str, access: &Access, is_grpc: bool) -> Result<Self> {
+        let (key, certificate) = (access.api_key.as_ref(), access.tls_cert.as_ref());
         if url.parse::<Uri>().map_err(|cause| Error::invalid("--url", cause))?.scheme().is_none() {
             return Err(Error::invalid("--url", "it must start with http:// or https://"));
         }
@@ -56,8 +74,17 @@ impl Client {
         let tls = tls
             .map_err(|cause| Error::new(Code::Internal, cause))?
             .dangerous()
-            .with_custom_certificate_verifier(Arc::new(pin))
-            .with_no_client_auth();
+            .with_custom_certificate_verifier(Arc::new(pin));
+        let tls = match access.tls_client_cert.as_ref().zip(access.tls_client_key.as_ref()) {
+            None => tls.with_no_client_auth(),
+            Some((chain, key)) => {
+                let chain = CertificateDer::pem_file_iter(chain).and_then(Iterator::collect);
+                let chain = chain.map_err(|cause| Error::invalid("--tls-client-cert", cause))?;
+                let key =
+                    PrivateKeyDer::from_pem_file(key).map_err(|cause| Error::invalid("--tls-client-key", cause))?;
+                tls.with_client_auth_cert(chain, key).map_err(|cause| Error::invalid("--tls-client-cert", cause))?
+            }
+        };
         let mut tcp = HttpConnector::new();
         tcp.set_nodelay(true);
         tcp.enforce_http(false);

@@ -10,13 +10,12 @@ use serde::Serialize;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until, timeout};
 
-use super::client::Client;
+use super::client::{Access, Client};
 use super::payload::{Encoding, Payload, Post};
 use super::{emit, emit_json, save};
 use crate::capture::Limits;
 use crate::grpc::proto::Outcome;
 use crate::numeric::quantile;
-use crate::service::Secret;
 use crate::simulate::{Behaviour, Presentation};
 use crate::study::Manifest;
 use crate::{Code, Error, Result};
@@ -44,12 +43,8 @@ pub(super) struct Load {
     /// Call it over gRPC, not HTTP
     #[arg(long)]
     grpc: bool,
-    /// Its key
-    #[arg(long, env = "IRISLIVE_API_KEY", hide_env_values = true)]
-    api_key: Option<Secret>,
-    /// Its certificate or that one's issuer, for an https URL
-    #[arg(long)]
-    tls_cert: Option<PathBuf>,
+    #[command(flatten)]
+    access: Access,
     /// Start this many requests a second, however slowly they are answered
     #[arg(long, conflicts_with = "concurrency")]
     rate: Option<f64>,
@@ -123,7 +118,7 @@ impl Load {
             return emit(format!("POST {}\nContent-Type: {}\n", post.path, post.content_type))
                 .map(|()| ExitCode::SUCCESS);
         }
-        let connect = |_| Client::new(&self.url, self.api_key.as_ref(), self.tls_cert.as_ref(), self.grpc);
+        let connect = |_| Client::new(&self.url, &self.access, self.grpc);
         let clients = (0..if self.grpc { GRPC_CONNECTIONS } else { 1 }).map(connect).collect::<Result<Vec<_>>>()?;
         let (mut results, mut open, mut outcomes, started) =
             (Results::default(), JoinSet::new(), Vec::new(), Instant::now());

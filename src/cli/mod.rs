@@ -1,10 +1,13 @@
 //! The command line. It only translates.
 
 mod client;
+mod database;
+mod flags;
 mod load;
 mod locate;
 mod models;
 mod payload;
+mod process;
 mod serve;
 mod simulate;
 mod study;
@@ -53,7 +56,7 @@ enum Command {
     Evaluate(study::Evaluate),
     /// Work out the error rates of a score file in bob's CSV
     Rates(study::Rates),
-    /// List, import, export, activate, roll back and delete models
+    /// List, import, export, activate, roll back and delete models, and show their history
     Models(models::Models),
     /// Render test captures and data sets
     #[command(subcommand)]

@@ -3,13 +3,17 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::database::{Database, PolicyFlags};
 use super::{block_on, emit, emit_json, save};
 use crate::model::{Kind, Model, built_in};
 use crate::rates::Target;
-use crate::service::Secret;
-use crate::store::{Catalogue, Store};
+use crate::service::{Registry, Secret};
+use crate::store::{Address, Catalogue, IfMissing, ModelEvent, ModelSummary, Store};
 use crate::verify::{Judge, Options};
 use crate::{Code, Error, Result};
+
+/// Who the history says made a change from here.
+const ACTOR: &str = "command-line";
 
 /// Which model judges, and how strictly.
 #[derive(clap::Args)]
@@ -24,28 +28,46 @@ pub(super) struct Choice {
     /// default, apcer:X, npcer:X, or paper for the classifier's own boundary
     #[arg(long, default_value_t)]
     operating_point: Target,
+    #[command(flatten)]
+    policy: PolicyFlags,
 }
 
 impl Choice {
-    /// The judge, unless no model was named and none of `kind` is active.
+    /// The judge, unless no model was named and none of `kind` is active. Any model may be measured.
     pub(super) fn judge(&self, kind: Kind, options: Options) -> Result<Option<Judge>> {
-        let model = match (self.model.as_deref(), &self.database) {
-            (Some(name), _) if built_in(name).is_some() => built_in(name),
-            (Some(path), _) if Path::new(path).is_file() => Some(Arc::new(Model::read(Path::new(path))?)),
-            (Some(name), None) => {
-                return Err(Error::new(
-                    Code::NotFound,
-                    format!("{name:?} is neither a file nor a built-in model; for one in a registry, give --database"),
-                ));
-            }
-            (None, None) => (kind == Kind::Reflex).then(Model::reflex_default),
-            (name, Some(database)) => {
-                let catalogue =
-                    block_on(async { Store::open(database.reveal()).await?.catalogue(&Catalogue::default()).await })?;
-                name.map_or_else(|| catalogue.active(kind), |name| catalogue.get(name).map(Some))?
-            }
-        };
+        let model = self.model(kind, self.registry()?.as_ref())?;
         model.map(|model| Judge::new(model, self.operating_point, options)).transpose()
+    }
+
+    /// The same for a verdict. With a database, the judge must be one that its service would allow.
+    pub(super) fn allowed_judge(&self, kind: Kind, options: Options) -> Result<Option<Judge>> {
+        let Some(registry) = self.registry()? else { return self.judge(kind, options) };
+        let judge = |model| registry.policy().judge(&registry.catalogue(), model, self.operating_point, options);
+        self.model(kind, Some(&registry))?.map(judge).transpose()
+    }
+
+    fn registry(&self) -> Result<Option<Registry>> {
+        let read = async |url: &Secret| {
+            let store = Store::open(&Address::parse(url.reveal())?, IfMissing::Refuse).await?;
+            let registry = self.policy.registry(&store).await;
+            store.close().await;
+            registry
+        };
+        self.database.as_ref().map(|url| block_on(read(url))).transpose()
+    }
+
+    fn model(&self, kind: Kind, registry: Option<&Registry>) -> Result<Option<Arc<Model>>> {
+        match (self.model.as_deref(), registry) {
+            (Some(name), _) if built_in(name).is_some() => Ok(built_in(name)),
+            (Some(path), _) if Path::new(path).is_file() => Ok(Some(Arc::new(Model::read(Path::new(path))?))),
+            (Some(name), Some(registry)) => registry.catalogue().get(name).map(Some),
+            (Some(name), None) => Err(Error::new(
+                Code::NotFound,
+                format!("{name:?} is neither a file nor a built-in model; for one in a registry, give --database"),
+            )),
+            (None, Some(registry)) => registry.catalogue().active(kind),
+            (None, None) => Catalogue::default().active(kind),
+        }
     }
 }
 
@@ -53,15 +75,10 @@ impl Choice {
 pub(super) struct Models {
     #[command(subcommand)]
     action: Action,
-    /// sqlite://PATH or postgres://…
-    #[arg(
-        long,
-        global = true,
-        env = "IRISLIVE_DATABASE",
-        hide_env_values = true,
-        default_value = "sqlite://irislive.db"
-    )]
-    database: Secret,
+    #[command(flatten)]
+    database: Database,
+    #[command(flatten)]
+    policy: PolicyFlags,
 }
 
 #[derive(clap::Subcommand)]
@@ -104,63 +121,87 @@ enum Action {
         #[arg(default_value = "reflex")]
         kind: Kind,
     },
+    /// Show every import, activation, rollback and deletion, oldest first
+    History {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
 }
 
 impl Models {
     pub(super) async fn run(self) -> Result<()> {
-        let store = Store::open(self.database.reveal()).await?;
-        let outcome = self.action.run(&store).await;
+        let store = match &self.action {
+            Action::List { .. } | Action::Export { .. } if self.database.is_absent()? => {
+                eprintln!("there is no database here, so only the built-in models are known; name one with --database");
+                return self.action.show(&Catalogue::default());
+            }
+            Action::List { .. } | Action::Export { .. } | Action::History { .. } => self.database.read().await?,
+            // The file is read first, so that a bad one leaves no database behind.
+            Action::Import { file } => Model::read(file).map(|_| self.database.write(IfMissing::Create))?.await?,
+            Action::Activate { .. } | Action::Delete { .. } | Action::Rollback { .. } => {
+                self.database.write(IfMissing::Refuse).await?
+            }
+        };
+        let outcome = async { self.action.run(&store, &self.policy.registry(&store).await?).await }.await;
         store.close().await;
         outcome
     }
 }
 
 impl Action {
-    async fn run(self, store: &Store) -> Result<()> {
-        let catalogue = store.catalogue(&Catalogue::default()).await?;
+    async fn run(&self, store: &Store, registry: &Registry) -> Result<()> {
         match self {
-            Self::List { json: true } => {
-                emit_json(&catalogue.models().map(|model| catalogue.summary(model)).collect::<Vec<_>>())
-            }
-            Self::List { json: false } => {
-                catalogue.models().map(|model| catalogue.summary(model)).try_for_each(|listed| {
-                    let (model, point) = (listed.model, listed.operating_point);
-                    let apcer = point.apcer.map_or("unknown".to_owned(), |apcer| format!("{:.2}%", 100.0 * apcer));
-                    let (mark, digest) = (if listed.active { '*' } else { ' ' }, model.digest.to_string());
-                    let rates =
-                        format!("APCER {apcer:<8} NPCER {:.2}% on {} people", 100.0 * point.npcer, point.live.subjects);
-                    emit(format!(
-                        "{mark} {:<24} {:<7} {:<10} {digest:.12}  {rates}\n",
-                        model.name, listed.kind, model.trained_on
-                    ))
-                })
+            Self::List { .. } | Self::Export { .. } => self.show(&registry.catalogue()),
+            Self::History { json: true } => emit_json(&store.model_history().await?),
+            Self::History { json: false } => {
+                emit(store.model_history().await?.iter().map(event_line).collect::<String>())
             }
             Self::Import { file } => {
-                let model = Model::read(&file)?;
-                emit(format!(
-                    "{} {}\n",
-                    model.name(),
-                    if store.import(&model).await? { "is imported" } else { "was there already" }
-                ))
-            }
-            Self::Export { name, out } => {
-                let model = name.map_or_else(
-                    || catalogue.active(Kind::Reflex)?.ok_or_else(|| Error::missing("NAME")),
-                    |name| catalogue.get(&name),
-                )?;
-                out.map_or_else(|| emit(model.to_json()), |path| save(&path, model.to_json()))
+                let (listed, is_new) = registry.import(&Model::read(file)?, ACTOR).await?;
+                emit(format!("{} {}\n", listed.model.name, if is_new { "is imported" } else { "was there already" }))
             }
             Self::Activate { name, accept_unknown_apcer } => {
-                let model = catalogue.get(&name)?;
-                store.activate(&catalogue, &model, accept_unknown_apcer).await?;
-                emit(format!("{name} is active; it was trained on {} data\n", model.reference().trained_on))
+                let listed = registry.activate(name, *accept_unknown_apcer, ACTOR).await?;
+                emit(format!("{name} is active; it was trained on {} data\n", listed.model.trained_on))
             }
-            Self::Delete { name } => store.delete(&name).await.and_then(|()| emit(format!("{name} is deleted\n"))),
+            Self::Delete { name } => {
+                registry.delete(name, ACTOR).await.and_then(|()| emit(format!("{name} is deleted\n")))
+            }
             Self::Rollback { kind } => {
-                store.roll_back(kind).await?;
-                let active = store.catalogue(&catalogue).await?.active(kind)?;
-                emit(format!("{} is active\n", active.as_deref().map_or("no pair model", Model::name)))
+                registry.roll_back(*kind, ACTOR).await?;
+                emit(format!(
+                    "{} is active\n",
+                    registry.catalogue().active(*kind)?.as_deref().map_or("no pair model", Model::name)
+                ))
             }
         }
     }
+
+    /// The actions that need only a catalogue.
+    fn show(&self, catalogue: &Catalogue) -> Result<()> {
+        let listed = catalogue.models().map(|model| catalogue.summary(model));
+        match self {
+            Self::Export { name, out } => {
+                let model = match name {
+                    Some(name) => catalogue.get(name)?,
+                    None => catalogue.active(Kind::Reflex)?.ok_or_else(|| Error::missing("NAME"))?,
+                };
+                out.as_ref().map_or_else(|| emit(model.to_json()), |path| save(path, model.to_json()))
+            }
+            Self::List { json: true } => emit_json(&listed.collect::<Vec<_>>()),
+            _ => emit(listed.map(model_line).collect::<String>()),
+        }
+    }
+}
+
+fn model_line(ModelSummary { model, kind, active, operating_point: point, .. }: ModelSummary) -> String {
+    let apcer = point.apcer.map_or("unknown".to_owned(), |apcer| format!("{:.2}%", 100.0 * apcer));
+    let (mark, digest) = (if active { '*' } else { ' ' }, model.digest.to_string());
+    let rates = format!("APCER {apcer:<8} NPCER {:.2}% on {} people", 100.0 * point.npcer, point.live.subjects);
+    format!("{mark} {:<24} {kind:<7} {:<10} {digest:.12}  {rates}\n", model.name, model.trained_on)
+}
+
+fn event_line(ModelEvent { at, action, name, digest, actor }: &ModelEvent) -> String {
+    format!("{at:.0}  {action:<8} {name:<24} {:<12.12}  by {actor}\n", digest.as_deref().unwrap_or_default())
 }

@@ -5,10 +5,12 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use super::client::Client;
+use super::client::{Access, Client};
 use super::payload::{Encoding, Payload};
+use super::process::{self, Signal};
 use super::{complain, emit};
-use crate::service::{Config, Listener, Service, Telemetry};
+use crate::http::Listener;
+use crate::service::{Config, Service, Telemetry};
 use crate::simulate::{Behaviour, Presentation};
 use crate::{Code, Error, Result};
 
@@ -21,9 +23,10 @@ pub(super) async fn serve(config: Config) -> Result<()> {
 
 pub(super) async fn demo(config: Config) -> Result<()> {
     let config = Config { allow_simulated: true, shutdown_delay_s: 0, ..config };
-    let (key, certificate) = (config.api_key.first().or(config.admin_key.as_ref()).cloned(), config.tls_cert.clone());
+    let api_key = config.api_key.first().or(config.admin_key.as_ref()).cloned();
+    let access = Access { api_key, tls_cert: config.tls_cert.clone(), ..Access::default() };
     serve_while(config, async move |url| {
-        let client = Client::new(&url, key.as_ref(), certificate.as_ref(), false)?;
+        let client = Client::new(&url, &access, false)?;
         emit("Simulated captures, verified through the service:\n")?;
         type Capture = fn() -> Payload;
         let captures: [(&str, Capture); 4] = [
@@ -53,34 +56,24 @@ pub(super) async fn demo(config: Config) -> Result<()> {
 
 /// Serves until SIGTERM or Ctrl-C, and runs `once_up` with the service's URL meanwhile.
 async fn serve_while(config: Config, once_up: impl AsyncFnOnce(String) -> Result<()>) -> Result<()> {
-    let (telemetry, stop_signal) = (Telemetry::start(&config)?, stop_signal()?);
+    process::set_limits()?;
+    let (telemetry, mut next_signal) = (Telemetry::start(&config)?, process::signals()?);
     let service = Service::start(config).await?;
-    let listener = Listener::bind(&service.config)?;
+    process::return_freed_memory(std::sync::Arc::downgrade(&service));
+    let listener = Listener::bind(&service)?;
     let address = listener.address()?;
-    let serving = tokio::spawn(listener.serve(service.clone(), crate::http::router(&service)?));
+    let serving = tokio::spawn(listener.serve(crate::http::router(&service, crate::grpc::router(&service)?)));
     tracing::info!(%address, workers = service.config.workers(), version = env!("CARGO_PKG_VERSION"), "listening");
     let outcome = once_up(local_url(address, service.config.tls_cert.is_some())).await;
-    if outcome.is_ok() {
-        stop_signal.await;
+    while outcome.is_ok() && matches!(next_signal().await, Signal::Reload) {
+        tracing::info!("SIGHUP: reading keys and certificates again");
+        service.reloads.send_replace(());
     }
     tracing::info!("stopping");
     service.stopping.cancel();
     serving.await.map_err(|cause| Error::new(Code::Internal, cause))?;
     telemetry.finish().await;
     outcome
-}
-
-/// The handlers are installed at once, so that no signal between start-up and the first wait kills the process.
-#[cfg(unix)]
-fn stop_signal() -> Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    Ok(async move { _ = tokio::select!(signal = terminate.recv() => signal, signal = interrupt.recv() => signal) })
-}
-
-#[cfg(not(unix))]
-fn stop_signal() -> Result<impl Future<Output = ()>> {
-    Ok(async { _ = tokio::signal::ctrl_c().await })
 }
 
 /// The URL at which this machine reaches a service that listens on `address`.
@@ -108,7 +101,8 @@ impl Health {
     /// Container engines reserve the exit status 2, so any failure is 1.
     pub(super) async fn run(self) -> Result<ExitCode> {
         let url = self.url.unwrap_or_else(|| local_url(self.listen, self.tls_cert.is_some()));
-        let probe = async { Client::new(&url, None, self.tls_cert.as_ref(), false)?.is_ready().await };
+        let access = Access { tls_cert: self.tls_cert, ..Access::default() };
+        let probe = async { Client::new(&url, &access, false)?.is_ready().await };
         let answer = tokio::time::timeout(PROBE_PATIENCE, probe)
             .await
             .unwrap_or_else(|late| Err(Error::new(Code::Timeout, late)));

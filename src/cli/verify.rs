@@ -4,12 +4,14 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use super::flags::{Flags, Mirrors};
 use super::models::Choice;
 use super::{Input, emit, emit_json, save};
-use crate::capture::{Flash, Preview, Timing};
+use crate::capture::{Flash, Preview};
 use crate::http::report_page;
 use crate::model::Kind;
 use crate::pair::PairCapture;
+use crate::service::Method;
 use crate::study::judge_path;
 use crate::verify::{Detail, Options, Outcome, Verdict, judge_pair};
 use crate::{Error, Result};
@@ -33,21 +35,8 @@ pub(super) struct Reflex {
     /// A video, archive, multi-page TIFF or folder of frames; or a trace as CSV or JSON
     #[arg(value_name = "CLIP_OR_TRACE")]
     capture: PathBuf,
-    /// When the light came on, in seconds. A JSON trace may state it itself
-    #[arg(long, value_name = "S", allow_negative_numbers = true)]
-    light_on_s: Option<f64>,
-    /// When it went off
-    #[arg(long, value_name = "S", allow_negative_numbers = true)]
-    light_off_s: Option<f64>,
-    /// Frames a second, for frames that carry no times
-    #[arg(long, value_name = "N")]
-    fps: Option<f64>,
-    /// The time of each frame, separated by commas
-    #[arg(long, value_delimiter = ',', allow_hyphen_values = true)]
-    times_s: Option<Vec<f64>>,
-    /// The pupil-to-iris ratio of the enrolled image, to which the best frame should be nearest
-    #[arg(long)]
-    enrolled_ratio: Option<f64>,
+    #[command(flatten)]
+    flags: Flags<Self>,
     #[command(flatten)]
     choice: Choice,
     #[command(flatten)]
@@ -56,15 +45,20 @@ pub(super) struct Reflex {
     input: Input,
 }
 
+impl Mirrors for Reflex {
+    const METHODS: &[Method] = &[Method::Sequence, Method::Trace];
+}
+
 impl Reflex {
     pub(super) fn run(self) -> Result<ExitCode> {
-        let options = Options::new(self.output.needs_detail(), self.enrolled_ratio)?;
-        let judge = self.choice.judge(Kind::Reflex, options)?.ok_or_else(|| Error::missing("--model"))?;
-        let light = |on_s: Option<f64>, off_s: Option<f64>| match self.light_on_s {
-            Some(given_s) => Flash::new(given_s, self.light_off_s.or(off_s.filter(|_| on_s == Some(given_s)))),
-            None => Flash::new(on_s.ok_or_else(|| Error::missing("--light-on-s"))?, self.light_off_s.or(off_s)),
+        let fields = &self.flags.0;
+        let options = Options { detail: self.output.needs_detail(), ..fields.options()? };
+        let judge = self.choice.allowed_judge(Kind::Reflex, options)?.ok_or_else(|| Error::missing("--model"))?;
+        let light = |on_s: Option<f64>, off_s: Option<f64>| match fields.light_on_s {
+            Some(given_s) => Flash::new(given_s, fields.light_off_s.or(off_s.filter(|_| on_s == Some(given_s)))),
+            None => Flash::new(on_s.ok_or_else(|| Error::missing("--light-on-s"))?, fields.light_off_s.or(off_s)),
         };
-        let timing = Timing::from_fields(self.fps, self.times_s.clone())?;
+        let timing = fields.timing()?;
         let verdict = judge_path(&judge, &self.capture, light, (&timing, self.input.raw()?), &self.input.limits)?;
         self.output.show(&self.capture, &verdict, || match &verdict.detail {
             Some(Detail::Reflex(detail)) if !detail.frames.is_empty() => {
@@ -93,15 +87,18 @@ pub(super) struct Pair {
     /// The image with it off
     #[arg(long)]
     z_off: Option<PathBuf>,
-    /// The distance to the eye, where it is known
-    #[arg(long)]
-    distance_mm: Option<f64>,
+    #[command(flatten)]
+    flags: Flags<Self>,
     #[command(flatten)]
     choice: Choice,
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
     input: Input,
+}
+
+impl Mirrors for Pair {
+    const METHODS: &[Method] = &[Method::Pair];
 }
 
 impl Pair {
@@ -115,9 +112,11 @@ impl Pair {
             self.z_on.as_ref(),
             self.z_off.as_ref(),
         ];
-        let capture =
-            PairCapture::gather(|at| paths[at].map(|path| self.input.picture(path)).transpose(), self.distance_mm)?;
-        let verdict = judge_pair(self.choice.judge(Kind::Pair, options)?.as_ref(), &capture, options)?;
+        let capture = PairCapture::gather(
+            |at| paths[at].map(|path| self.input.picture(path)).transpose(),
+            self.flags.0.distance_mm,
+        )?;
+        let verdict = judge_pair(self.choice.allowed_judge(Kind::Pair, options)?.as_ref(), &capture, options)?;
         let pairs = capture.first.iter().chain(capture.second.iter().flatten());
         self.output.show(&self.center, &verdict, || {
             pairs.enumerate().map(|(index, picture)| Preview::of(index, picture)).collect()

@@ -1,117 +1,110 @@
 //! The methods of `irislive.v1.Liveness`.
 
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
-use futures_util::stream::{self, BoxStream, StreamExt};
-use tonic::{Request, Response, Status, Streaming};
+use axum::body::Body;
+use axum::extract::Request;
+use axum::http::header;
+use axum::response::{IntoResponse, Response};
+use futures_util::FutureExt;
+use futures_util::stream::{self, Stream, TryStreamExt};
+use tokio_util::task::AbortOnDropHandle;
+use tonic::Status;
+use tonic::codec::{BufferSettings, EncodeBody};
+use tonic_prost::ProstEncoder;
 use tracing::Instrument;
 
-use super::proto::liveness_server::Liveness;
-use super::proto::{self, Verdict};
+use super::messages::{Messages, Names};
+use super::proto;
 use super::replies::structure;
-use super::requests::Parts;
-use super::status::oversized;
-use crate::service::{Call, CallKind, StreamUpdate, Upload, fields_of};
-use crate::{Code, Error};
+use crate::http::admit;
+use crate::service::{Method, Service, StreamUpdate, Upload};
+use crate::{Code, Error, Result};
 
-type Reply<T> = Result<Response<T>, Status>;
+/// The call that each method of the proto file is.
+pub(super) const METHODS: [(&str, Method); 8] = [
+    ("VerifySequence", Method::Sequence),
+    ("VerifyStream", Method::Stream),
+    ("VerifyTrace", Method::Trace),
+    ("VerifyPair", Method::Pair),
+    ("VerifyCombined", Method::Combined),
+    ("Inspect", Method::Inspect),
+    ("CreateChallenge", Method::Challenge),
+    ("GetVerification", Method::Verification),
+];
 
-pub(super) struct Handlers;
-
-fn call_of<T>(request: &Request<T>) -> Result<Arc<Call>, Error> {
-    request.extensions().get().cloned().ok_or_else(|| Error::new(Code::Internal, "the call was not admitted"))
+/// A method, with what the proto file says of its requests.
+pub(super) struct Rpc {
+    pub(super) method: Method,
+    pub(super) names: Names,
+    pub(super) takes_one_message: bool,
 }
 
-async fn receive_one(request: Request<impl Into<Parts>>, kind: CallKind) -> Result<Upload, Error> {
-    let mut upload = Upload::new(call_of(&request)?, kind);
-    request.into_inner().into().add_to(&mut upload).await?;
-    Ok(upload)
-}
-
-async fn verify_many<T: Into<Parts>>(request: Request<Streaming<T>>, kind: CallKind) -> Reply<Verdict> {
-    let mut upload = Upload::new(call_of(&request)?, kind);
-    let mut messages = request.into_inner();
-    while let Some(message) = messages.message().await? {
-        message.into().add_to(&mut upload).await?;
+impl Rpc {
+    pub(super) async fn serve(&'static self, service: Arc<Service>, request: Request) -> Response {
+        self.try_serve(service, request).await.unwrap_or_else(|error| Status::from(error).into_http())
     }
-    Ok(Response::new(upload.verify().await?.into()))
+
+    async fn try_serve(&'static self, service: Arc<Service>, request: Request) -> Result<Response> {
+        let (mut upload, intake) = admit(&service, self.method, request).await?;
+        if intake.head.headers.get("grpc-encoding").is_some_and(|encoding| encoding != "identity") {
+            return Ok(super::status::compression_refused().into_http());
+        }
+        let (call, mut messages) = (upload.call.clone(), Messages::new(intake, &self.names));
+        if self.method == Method::Stream {
+            return Ok(reply_with(updates(upload, messages)));
+        }
+        call.supervise(async move {
+            messages.read_all(&mut upload, self.takes_one_message).await?;
+            answer(upload).await
+        })
+        .await
+    }
 }
 
-/// Reads frames until there is something to say. The upload comes back unless that was the verdict.
-async fn next_update(
-    mut upload: Upload,
-    messages: &mut Streaming<proto::SequenceRequest>,
-) -> Result<(StreamUpdate, Option<Upload>), Status> {
-    while let Some(message) =
-        messages.message().await.map_err(|status| oversized(&status).map_or(status, Status::from))?
-    {
-        if message.clip.is_some() {
-            CallKind::Stream.check_field("clip")?;
+async fn answer(upload: Upload) -> Result<Response> {
+    let call = upload.call.clone();
+    Ok(match call.method {
+        Method::Inspect => reply(proto::Inspection::from(upload.inspect().await?)),
+        Method::Challenge => reply(proto::Challenge::from(call.issue_challenge().await?)),
+        Method::Verification => {
+            let record = call.verification(upload.fields().request_id.as_deref().unwrap_or_default()).await?;
+            reply(structure(serde_json::from_str(&record).map_err(|cause| Error::new(Code::Internal, cause))?))
         }
-        if Parts::from(message).add_to(&mut upload).await? {
-            match upload.step().await? {
-                Some(trouble @ StreamUpdate::Trouble(..)) => return Ok((trouble, Some(upload))),
-                Some(done) => return Ok((done, None)),
+        _ => reply(proto::Verdict::from(upload.verify().await?)),
+    })
+}
+
+/// What a stream has to say, until its verdict. The work runs in a task of its own, so that its deadline, and its
+/// being shed, do not wait for a client that has stopped reading.
+fn updates(mut upload: Upload, mut messages: Messages<'static>) -> impl Stream<Item = Result<proto::StreamUpdate>> {
+    let (call, (sender, receiver)) = (upload.call.clone(), tokio::sync::mpsc::unbounded_channel());
+    let troubles = sender.clone();
+    let work = async move {
+        while let Some(has_frame) = messages.read(&mut upload).await? {
+            match if has_frame { upload.step().await? } else { None } {
+                Some(trouble @ StreamUpdate::Trouble(..)) => _ = troubles.send(Ok(trouble.into())),
+                Some(done) => return Ok(done.into()),
                 None => {}
             }
         }
-    }
-    Ok((StreamUpdate::Done(Box::new(upload.verify().await?)), None))
+        Ok(StreamUpdate::Done(Box::new(upload.verify().await?)).into())
+    };
+    let supervised = async move {
+        let outcome = AssertUnwindSafe(call.supervise(work)).catch_unwind().await;
+        _ = sender.send(outcome.unwrap_or_else(|_| Err(Error::new(Code::Internal, "this request failed"))));
+    };
+    let task = AbortOnDropHandle::new(tokio::spawn(supervised.in_current_span()));
+    stream::unfold((receiver, task), |(mut receiver, task)| async { Some((receiver.recv().await?, (receiver, task))) })
 }
 
-#[tonic::async_trait]
-impl Liveness for Handlers {
-    type VerifyStreamStream = BoxStream<'static, Result<proto::StreamUpdate, Status>>;
+fn reply(message: impl prost::Message + 'static) -> Response {
+    reply_with(stream::iter([Ok(message)]))
+}
 
-    async fn verify_sequence(&self, request: Request<Streaming<proto::SequenceRequest>>) -> Reply<Verdict> {
-        verify_many(request, CallKind::Sequence).await
-    }
-
-    async fn verify_combined(&self, request: Request<Streaming<proto::CombinedRequest>>) -> Reply<Verdict> {
-        verify_many(request, CallKind::Combined).await
-    }
-
-    async fn verify_stream(
-        &self,
-        request: Request<Streaming<proto::SequenceRequest>>,
-    ) -> Reply<Self::VerifyStreamStream> {
-        let (call, span) = (call_of(&request)?, tracing::Span::current());
-        let start = (Some(Upload::new(call.clone(), CallKind::Stream)), request.into_inner());
-        let updates = stream::try_unfold(start, move |(upload, mut messages)| {
-            let call = call.clone();
-            let step = async move {
-                let Some(upload) = upload else { return Ok(None) };
-                let (update, upload) = call.within_deadline(next_update(upload, &mut messages)).await??;
-                Ok(Some((update.into(), (upload, messages))))
-            };
-            step.instrument(span.clone())
-        });
-        Ok(Response::new(updates.boxed()))
-    }
-
-    async fn verify_trace(&self, request: Request<proto::TraceRequest>) -> Reply<Verdict> {
-        let mut upload = Upload::new(call_of(&request)?, CallKind::Trace);
-        let trace = request.into_inner();
-        upload.add_fields(
-            fields_of!(trace: light_on_s, light_off_s, challenge, model, operating_point, detail, transaction_id),
-        )?;
-        Ok(Response::new(upload.verify_trace(trace.t_s, trace.size.into_iter().map(Some).collect()).await?.into()))
-    }
-
-    async fn verify_pair(&self, request: Request<proto::PairRequest>) -> Reply<Verdict> {
-        Ok(Response::new(receive_one(request, CallKind::Pair).await?.verify().await?.into()))
-    }
-
-    async fn inspect(&self, request: Request<proto::InspectRequest>) -> Reply<proto::Inspection> {
-        Ok(Response::new(receive_one(request, CallKind::Inspect).await?.inspect().await?.into()))
-    }
-
-    async fn create_challenge(&self, request: Request<proto::CreateChallengeRequest>) -> Reply<proto::Challenge> {
-        Ok(Response::new(call_of(&request)?.issue_challenge().await?.into()))
-    }
-
-    async fn get_verification(&self, request: Request<proto::GetVerificationRequest>) -> Reply<prost_types::Struct> {
-        let record = call_of(&request)?.verification(&request.get_ref().request_id).await?;
-        Ok(Response::new(structure(serde_json::from_str(&record).map_err(|cause| Error::new(Code::Internal, cause))?)))
-    }
+fn reply_with<M: prost::Message + 'static>(messages: impl Stream<Item = Result<M>> + Send + 'static) -> Response {
+    let encoder = ProstEncoder::new(BufferSettings::default());
+    let body = EncodeBody::new_server(encoder, messages.map_err(Status::from), None, Default::default(), None);
+    ([(header::CONTENT_TYPE, "application/grpc")], Body::new(body)).into_response()
 }

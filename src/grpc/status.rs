@@ -1,12 +1,14 @@
 //! The service's errors as gRPC statuses.
 
+use std::time::Duration;
+
 use tonic::Status;
 use tonic::metadata::MetadataMap;
 
+use crate::http::GRPC_CODE_KEY as CODE_KEY;
 use crate::{Code, Error};
 
-/// The trailer that holds the same stable code as an HTTP problem does.
-pub(super) const CODE_KEY: &str = "irislive-code";
+const RETRY_KEY: &str = "grpc-retry-pushback-ms";
 const FIELD_KEY: &str = "irislive-field";
 const FRAME_KEY: &str = "irislive-frame";
 
@@ -25,23 +27,27 @@ impl From<Error> for Status {
             | Code::InvalidModel
             | Code::OperatingPointRefused
             | Code::UnusableData => tonic::Code::InvalidArgument,
-            Code::FfmpegMissing | Code::InvalidChallenge | Code::ChallengeTooEarly | Code::Conflict => {
-                tonic::Code::FailedPrecondition
-            }
-            Code::LimitExceeded | Code::TooManyChallenges => tonic::Code::ResourceExhausted,
+            Code::FfmpegMissing
+            | Code::InvalidChallenge
+            | Code::ChallengeTooEarly
+            | Code::IdempotencyKeyReused
+            | Code::Conflict => tonic::Code::FailedPrecondition,
+            Code::LimitExceeded | Code::TooManyChallenges | Code::TooManyAttempts => tonic::Code::ResourceExhausted,
             Code::Unauthorized => tonic::Code::Unauthenticated,
             Code::Forbidden => tonic::Code::PermissionDenied,
             Code::NotFound => tonic::Code::NotFound,
             Code::MethodNotAllowed => tonic::Code::Unimplemented,
             Code::Timeout => tonic::Code::DeadlineExceeded,
+            Code::Cancelled => tonic::Code::Cancelled,
             Code::Overloaded | Code::Unavailable => tonic::Code::Unavailable,
             Code::Internal => tonic::Code::Internal,
         };
+        let retry_after = error.retry_after.or((code == tonic::Code::Unavailable).then_some(Duration::from_secs(1)));
         let trailers = [
             (CODE_KEY, Some(error.code.to_string())),
             (FIELD_KEY, error.field),
             (FRAME_KEY, error.frame.map(|frame| frame.to_string())),
-            ("grpc-retry-pushback-ms", (code == tonic::Code::Unavailable).then(|| "1000".to_owned())),
+            (RETRY_KEY, retry_after.map(|wait| wait.as_millis().to_string())),
         ];
         let mut metadata = MetadataMap::new();
         for (key, value) in trailers.into_iter().filter_map(|(key, value)| Some((key, value?.parse().ok()?))) {
@@ -51,10 +57,11 @@ impl From<Error> for Status {
     }
 }
 
-/// The service's own error for a message that tonic refused as too large.
-pub(super) fn oversized(status: &Status) -> Option<Error> {
-    let problem = "a message is larger than six images may be (--max-frame-bytes); send a clip in pieces";
-    (status.code() == tonic::Code::OutOfRange).then(|| Error::new(Code::LimitExceeded, problem))
+/// The status that gRPC asks for where a client compresses its messages. Images do not shrink, and a bomb could grow.
+pub(super) fn compression_refused() -> Status {
+    let mut metadata = Status::from(Error::new(Code::UnsupportedMediaType, "")).metadata().clone();
+    metadata.insert("grpc-accept-encoding", tonic::metadata::MetadataValue::from_static("identity"));
+    Status::with_metadata(tonic::Code::Unimplemented, "messages must not be compressed", metadata)
 }
 
 /// The service's error, as its client sees it.
@@ -66,6 +73,7 @@ impl From<Status> for Error {
             message: status.message().to_owned(),
             field: trailer(FIELD_KEY).map(str::to_owned),
             frame: trailer(FRAME_KEY).and_then(|frame| frame.parse().ok()),
+            retry_after: trailer(RETRY_KEY).and_then(|ms| ms.parse().ok()).map(Duration::from_millis),
         }
     }
 }

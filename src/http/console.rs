@@ -4,18 +4,17 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use askama::Template;
-use axum::extract::rejection::QueryRejection;
-use axum::extract::{Path, Query, Request};
+use axum::extract::{Path, Request, State};
 use axum::http::header;
 use axum::routing::get;
-use axum::{Extension, Json, Router};
+use axum::{Json, Router};
 use serde::{Deserialize, Serialize};
 
-use super::openapi::PreviewForm;
-use super::{Admitted, form, models};
+use super::Shared;
+use super::form::serve;
 use crate::capture::Preview;
 use crate::model::SIMULATED_RIG;
-use crate::service::{CallKind, Service, Upload};
+use crate::service::{Method, Service, Upload};
 use crate::simulate::{Behaviour, Presentation, Recording, SimulatedPair, Subject};
 use crate::verify::Verdict;
 use crate::{Code, Error, Result};
@@ -31,6 +30,9 @@ const FILES: [(&str, &str, &str); 4] = [
 /// Even text that slipped into the page as markup could run nothing and reach no other host.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self' data:; frame-ancestors 'none'; base-uri 'none'; form-action 'none'";
 
+/// What rendering a sample holds: its frames, their PNGs, and those as text.
+const SAMPLE_BYTES: usize = 32 << 20;
+
 pub(super) fn files() -> Router<Arc<Service>> {
     FILES.into_iter().fold(Router::new(), |router, (path, kind, content)| {
         router.route(
@@ -40,28 +42,10 @@ pub(super) fn files() -> Router<Arc<Service>> {
     })
 }
 
-#[derive(Deserialize, utoipa::IntoParams)]
-#[serde(deny_unknown_fields)]
-#[into_params(parameter_in = Query)]
-pub(super) struct Wanted {
-    /// Which frames of a clip to show, from 0, separated by commas. At most 8 are.
-    #[serde(default)]
-    frames: String,
-}
-
 /// Turn an image, or frames of a clip, into pictures that a browser can show
-#[utoipa::path(post, path = "/v1/preview", tag = "console", params(Wanted),
-    request_body(content = PreviewForm, content_type = "multipart/form-data"),
-    responses((status = 200, description = "The pictures", body = Vec<Preview>)))]
-pub(super) async fn preview(
-    Extension(call): Admitted,
-    wanted: Result<Query<Wanted>, QueryRejection>,
-    request: Request,
-) -> Result<Json<Vec<Preview>>> {
-    let indices: Result<Vec<usize>, _> = models::query(wanted)?.frames.split_terminator(',').map(str::parse).collect();
-    let indices = indices.map_err(|_| Error::invalid("frames", "expected frame numbers separated by commas"))?;
-    let check_field = |name: &str| if name == "clip" { Ok(()) } else { CallKind::Inspect.check_field(name) };
-    form::receive(Upload::new(call, CallKind::Inspect), check_field, request).await?.preview(indices).await.map(Json)
+#[utoipa::path(post, path = "/v1/preview", tag = "console", responses((status = 200, description = "The pictures", body = Vec<Preview>)))]
+pub(super) async fn preview(State(service): Shared, request: Request) -> Result<Json<Vec<Preview>>> {
+    serve(&service, Method::Preview, request, Upload::preview).await.map(Json)
 }
 
 /// The simulated captures that the console offers.
@@ -90,9 +74,13 @@ pub(super) struct Sample {
 /// Render a simulated capture
 #[utoipa::path(get, path = "/v1/samples/{name}", tag = "console", params(("name" = inline(SampleName), Path, description = "Which one")),
     responses((status = 200, description = "The capture", body = Sample)))]
-pub(super) async fn sample(Extension(call): Admitted, Path(name): Path<SampleName>) -> Result<Json<Sample>> {
-    let has_rig = call.service.config.allow_simulated;
-    let sequence = |behaviour| {
+pub(super) async fn sample(
+    State(service): Shared,
+    Path(name): Path<SampleName>,
+    request: Request,
+) -> Result<Json<Sample>> {
+    let has_rig = service.config.allow_simulated;
+    let sequence = move |behaviour| {
         let mut recording = Recording::new(behaviour, 1);
         (recording.fps, recording.duration_s) = (20.0, 1.8);
         let fields = [("fps", recording.fps.to_string()), ("light_on_s", recording.flashes[0].on_s.to_string())];
@@ -125,7 +113,9 @@ pub(super) async fn sample(Extension(call): Admitted, Path(name): Path<SampleNam
             .collect::<Result<_>>()?;
         Ok(Sample { call, fields, images })
     };
-    call.service.pool.run(render).await.map(Json)
+    serve(&service, Method::Sample, request, |upload| async move { upload.call.run(SAMPLE_BYTES, render).await })
+        .await
+        .map(Json)
 }
 
 #[derive(Template)]

@@ -1,34 +1,113 @@
-//! Reads request bodies: a form into an upload, or a file whole.
+//! Reads a request's fields into an upload: from its query string, and from a body of any kind that its call takes.
 
-use axum::body::{Body, Bytes};
+use std::sync::Arc;
+
+use axum::body::Bytes;
 use axum::extract::Request;
-use axum::http::header;
-use http_body_util::BodyExt;
+use axum::http::{Uri, header};
 
+use super::intake::{Intake, admit};
 use super::multipart::{Event, Splitter};
-use crate::capture::Limits;
+use crate::Error;
+use crate::Result;
 use crate::capture::table::text;
 use crate::error::fail;
-use crate::pair::PairCapture;
-use crate::service::{Call, Fields, Upload};
-use crate::{Code, Error, Result};
+use crate::service::{Buffer, Field, FieldType, Method, Service, Upload, Value};
 
-/// Feeds a form's parts to an upload as they arrive. `check_field` refuses those that the route does not take.
-pub(super) async fn receive(
-    mut upload: Upload,
-    check_field: impl Fn(&str) -> Result<()>,
+/// The most that the body of a call with no files or lists may hold.
+const MOST_SMALL_BODY_BYTES: usize = 16 << 10;
+
+/// Admits `request`, reads all its fields, and gives them to `answer`.
+pub(super) async fn serve<T, Answer: Future<Output = Result<T>>>(
+    service: &Arc<Service>,
+    method: Method,
     request: Request,
-) -> Result<Upload> {
-    let limits = upload.limits();
-    let mut splitter = Splitter::new(
-        request.headers().get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default(),
-    )?;
-    let mut body = request.into_body();
-    let (mut part, mut has_clip): (Option<(String, Pieces)>, bool) = (None, false);
+    answer: impl FnOnce(Upload) -> Answer,
+) -> Result<T> {
+    let (mut upload, mut intake) = admit(service, method, request).await?;
+    let call = upload.call.clone();
+    call.supervise(async move {
+        read_query(&mut upload, &intake.head.uri).await?;
+        read_body(&mut upload, &mut intake).await?;
+        answer(upload).await
+    })
+    .await
+}
+
+/// The same for a call whose body is one file.
+pub(super) async fn serve_file<T, Answer: Future<Output = Result<T>>>(
+    service: &Arc<Service>,
+    method: Method,
+    request: Request,
+    answer: impl FnOnce(Upload, Bytes) -> Answer,
+) -> Result<T> {
+    let (mut upload, mut intake) = admit(service, method, request).await?;
+    let call = upload.call.clone();
+    call.supervise(async move {
+        read_query(&mut upload, &intake.head.uri).await?;
+        let file = whole(&upload, &mut intake).await?;
+        answer(upload, file).await
+    })
+    .await
+}
+
+async fn read_query(upload: &mut Upload, uri: &Uri) -> Result<()> {
+    read_pairs(upload, uri.query().unwrap_or_default().as_bytes()).await
+}
+
+async fn read_pairs(upload: &mut Upload, encoded: &[u8]) -> Result<()> {
+    for (name, value) in url::form_urlencoded::parse(encoded) {
+        upload.add_value(upload.call.method.field(&name)?, Value::Text(&value)).await?;
+    }
+    Ok(())
+}
+
+async fn read_body(upload: &mut Upload, intake: &mut Intake) -> Result<()> {
+    let content_type =
+        intake.head.headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
+    let is = |kind: &str| content_type.get(..kind.len()).is_some_and(|start| start.eq_ignore_ascii_case(kind));
+    let (method, is_table) = (upload.call.method, is("text/csv"));
+    let has_files = method.fields().any(|field| field.r#type() == FieldType::File);
+    if has_files || (is("multipart/form-data") && method != Method::Trace && intake.length != Some(0)) {
+        return read_form(upload, Splitter::new(content_type)?, intake).await;
+    }
+    let body = whole(upload, intake).await?;
+    match method {
+        Method::Trace if is_table => upload.add_table(body).await,
+        Method::Trace => upload.add_json(body).await,
+        _ if body.trim_ascii_start().starts_with(b"{") => upload.add_json(body).await,
+        // Some clients send this for a body that they were not given.
+        _ if body.trim_ascii() == b"null" => Ok(()),
+        _ => read_pairs(upload, body.trim_ascii()).await,
+    }
+}
+
+async fn whole(upload: &Upload, intake: &mut Intake) -> Result<Bytes> {
+    let check = |bytes: usize| match upload.call.method {
+        Method::Trace | Method::ImportModel => upload.limits().check_frame_bytes(bytes),
+        _ if bytes > MOST_SMALL_BODY_BYTES => {
+            fail!(LimitExceeded, "this call's body may have {MOST_SMALL_BODY_BYTES} bytes")
+        }
+        _ => Ok(()),
+    };
+    let length = intake.length.unwrap_or(0);
+    let mut body = check(length).map(|()| upload.call.buffer(length))?;
+    while let Some(chunk) = intake.next().await? {
+        check(body.as_ref().len() + chunk.len())?;
+        body.push(&chunk).await?;
+    }
+    Ok(body.finish())
+}
+
+/// Feeds a form's parts to the upload as they arrive.
+async fn read_form(upload: &mut Upload, mut splitter: Splitter, intake: &mut Intake) -> Result<()> {
+    let (limits, mut part): (_, Option<(Field, Buffer)>) = (upload.limits(), None);
+    let (mut has_clip, mut last_file_bytes) = (false, 0);
     loop {
+        tokio::task::coop::consume_budget().await;
         let next_name = match splitter.next_event()? {
             None => {
-                let Some(chunk) = next_chunk(&mut body).await? else {
+                let Some(chunk) = intake.next().await? else {
                     fail!(MalformedRequest, "the form ends before its closing boundary")
                 };
                 splitter.push(chunk);
@@ -36,8 +115,11 @@ pub(super) async fn receive(
             }
             Some(Event::Data(data)) => {
                 match &mut part {
-                    Some((name, _)) if name == "clip" => upload.add_file(name, data).await?,
-                    Some((name, pieces)) => pieces.push(data, &limits).map_err(|error| error.in_field(name))?,
+                    Some((Field::Clip, _)) => upload.add_file(Field::Clip, data).await?,
+                    Some((field, content)) => {
+                        field.check_bytes(content.as_ref().len() + data.len(), &limits)?;
+                        content.push(&data).await?;
+                    }
                     None => {}
                 }
                 continue;
@@ -45,69 +127,24 @@ pub(super) async fn receive(
             Some(Event::Part(name)) => Some(name),
             Some(Event::End) => None,
         };
-        if let Some((name, pieces)) = part.take() {
-            match &*name {
-                name if ["frame", "clip", "image"].contains(&name) || PairCapture::FIELDS.contains(&name) => {
-                    upload.add_file(name, pieces.join()).await?
-                }
-                name => upload.add_fields(Fields::parse(name, &text(&pieces.join()))?)?,
+        match part.take() {
+            Some((field, content)) if field.r#type() == FieldType::File => {
+                last_file_bytes = content.as_ref().len();
+                upload.add_file(field, content.finish()).await?;
             }
+            Some((field, content)) => upload.add_value(field, Value::Text(&text(content.as_ref()))).await?,
+            None => {}
         }
         let Some(name) = next_name else { break };
-        check_field(&name)?;
-        if name == "clip" && std::mem::replace(&mut has_clip, true) {
+        let field = upload.call.method.field(&name)?;
+        if field == Field::Clip && std::mem::replace(&mut has_clip, true) {
             return Err(Error::invalid("clip", "it was given twice"));
         }
-        part = Some((name, Pieces::default()));
+        // A file is likely to be about as long as the one before.
+        let expected = if field.r#type() == FieldType::File { last_file_bytes + last_file_bytes / 16 } else { 0 };
+        part = Some((field, upload.call.buffer(expected)));
     }
     // Reading to the end keeps the connection fit for the next request.
-    while next_chunk(&mut body).await?.is_some() {}
-    Ok(upload)
-}
-
-/// A body that is one file: a trace or a model.
-pub(super) async fn whole(call: &Call, mut body: Body) -> Result<Bytes> {
-    let mut pieces = Pieces::default();
-    while let Some(chunk) = next_chunk(&mut body).await? {
-        pieces.push(chunk, &call.service.config.limits)?;
-    }
-    Ok(pieces.join())
-}
-
-async fn next_chunk(body: &mut Body) -> Result<Option<Bytes>> {
-    match body.frame().await {
-        None => Ok(None),
-        Some(Ok(frame)) => Ok(Some(frame.into_data().unwrap_or_default())),
-        Some(Err(error)) => Err(error
-            .into_inner()
-            .downcast()
-            .map_or_else(|other| Error::new(Code::MalformedRequest, other), |ours| *ours)),
-    }
-}
-
-/// A file's chunks so far. One that came in a single chunk is never copied.
-#[derive(Default)]
-struct Pieces {
-    first: Bytes,
-    joined: Vec<u8>,
-}
-
-impl Pieces {
-    fn push(&mut self, chunk: Bytes, limits: &Limits) -> Result<()> {
-        limits.check_frame_bytes(self.first.len() + self.joined.len() + chunk.len())?;
-        if self.first.is_empty() && self.joined.is_empty() {
-            self.first = chunk;
-        } else {
-            // Few distinct sizes let the allocator reuse one frame's memory for the next.
-            let needed = self.joined.len() + self.first.len() + chunk.len();
-            self.joined.reserve_exact(needed.next_power_of_two().max(1 << 19) - self.joined.len());
-            self.joined.extend_from_slice(&std::mem::take(&mut self.first));
-            self.joined.extend_from_slice(&chunk);
-        }
-        Ok(())
-    }
-
-    fn join(self) -> Bytes {
-        if self.joined.is_empty() { self.first } else { self.joined.into() }
-    }
+    while intake.next().await?.is_some() {}
+    Ok(())
 }

@@ -1,21 +1,25 @@
 //! The routes of the model registry.
 
-use axum::extract::rejection::QueryRejection;
-use axum::extract::{Path, Query, Request};
+use axum::Json;
+use axum::extract::{Path, Request, State};
 use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
-use axum::{Extension, Json};
-use serde::Deserialize;
 
-use super::{Admitted, form};
+use super::Shared;
+use super::form::{serve, serve_file};
 use crate::model::Kind;
-use crate::store::ModelSummary;
-use crate::{Code, Error, Result};
+use crate::service::Method;
+use crate::store::{ModelEvent, ModelSummary};
+use crate::{Error, Result};
+
+type Listing = Result<Json<Vec<ModelSummary>>>;
 
 /// List the models
 #[utoipa::path(get, path = "/v1/models", tag = "models", responses((status = 200, description = "Every model", body = Vec<ModelSummary>)))]
-pub(super) async fn list(Extension(call): Admitted) -> Result<Json<Vec<ModelSummary>>> {
-    call.service.list_models().await.map(Json)
+pub(super) async fn list(State(service): Shared, request: Request) -> Listing {
+    serve(&service, Method::ListModels, request, |upload| async move { upload.call.list_models().await })
+        .await
+        .map(Json)
 }
 
 /// Import a model file
@@ -24,8 +28,11 @@ pub(super) async fn list(Extension(call): Admitted) -> Result<Json<Vec<ModelSumm
 #[utoipa::path(post, path = "/v1/models", tag = "models",
     request_body(content = Object, description = "The file that `irislive train` wrote"),
     responses((status = 201, description = "Stored", body = ModelSummary), (status = 200, description = "It was there already", body = ModelSummary)))]
-pub(super) async fn import(Extension(call): Admitted, request: Request) -> Result<(StatusCode, Json<ModelSummary>)> {
-    let (summary, is_new) = call.service.import_model(&call.caller, form::whole(&call, request.into_body())).await?;
+pub(super) async fn import(State(service): Shared, request: Request) -> Result<(StatusCode, Json<ModelSummary>)> {
+    let import = serve_file(&service, Method::ImportModel, request, |upload, file| async move {
+        upload.call.import_model(file).await
+    });
+    let (summary, is_new) = import.await?;
     Ok((if is_new { StatusCode::CREATED } else { StatusCode::OK }, Json(summary)))
 }
 
@@ -35,8 +42,14 @@ pub(super) async fn import(Extension(call): Admitted, request: Request) -> Resul
 #[utoipa::path(get, path = "/v1/models/{name}", tag = "models",
     params(("name" = String, Path, description = "The model", example = "reflex-default")),
     responses((status = 200, description = "The file", body = Object)))]
-pub(super) async fn export(Extension(call): Admitted, Path(name): Path<String>) -> Result<impl IntoResponse> {
-    Ok(([(header::CONTENT_TYPE, "application/json")], call.service.export_model(&call.caller, &name).await?))
+pub(super) async fn export(
+    State(service): Shared,
+    Path(name): Path<String>,
+    request: Request,
+) -> Result<impl IntoResponse> {
+    let file =
+        serve(&service, Method::ExportModel, request, |upload| async move { upload.call.export_model(&name).await });
+    Ok(([(header::CONTENT_TYPE, "application/json")], file.await?))
 }
 
 /// Delete a model that is not active
@@ -45,31 +58,27 @@ pub(super) async fn export(Extension(call): Admitted, Path(name): Path<String>) 
 #[utoipa::path(delete, path = "/v1/models/{name}", tag = "models",
     params(("name" = String, Path, description = "The model")),
     responses((status = 200, description = "Every model that is left", body = Vec<ModelSummary>)))]
-pub(super) async fn delete(Extension(call): Admitted, Path(name): Path<String>) -> Result<Json<Vec<ModelSummary>>> {
-    call.service.delete_model(&call.caller, &name).await.map(Json)
-}
-
-#[derive(Deserialize, utoipa::IntoParams)]
-#[serde(deny_unknown_fields)]
-#[into_params(parameter_in = Query)]
-pub(super) struct Consent {
-    /// Serve the model even though it was calibrated on no attacks.
-    #[serde(default)]
-    accept_unknown_apcer: bool,
+pub(super) async fn delete(State(service): Shared, Path(name): Path<String>, request: Request) -> Listing {
+    serve(&service, Method::DeleteModel, request, |upload| async move { upload.call.delete_model(&name).await })
+        .await
+        .map(Json)
 }
 
 /// Make a model the active one of its kind
 ///
 /// This needs the admin key. Every replica follows within a second.
 #[utoipa::path(post, path = "/v1/models/{name}/activate", tag = "models",
-    params(("name" = String, Path, description = "The model", example = "reflex-default"), Consent),
+    params(("name" = String, Path, description = "The model", example = "reflex-default")),
     responses((status = 200, description = "It is active", body = ModelSummary)))]
 pub(super) async fn activate(
-    Extension(call): Admitted,
+    State(service): Shared,
     Path(name): Path<String>,
-    consent: Result<Query<Consent>, QueryRejection>,
+    request: Request,
 ) -> Result<Json<ModelSummary>> {
-    call.service.activate_model(&call.caller, &name, query(consent)?.accept_unknown_apcer).await.map(Json)
+    let activate = serve(&service, Method::ActivateModel, request, |upload| async move {
+        upload.call.activate_model(&name, upload.fields().accept_unknown_apcer.unwrap_or(false)).await
+    });
+    activate.await.map(Json)
 }
 
 /// Undo the latest activation
@@ -78,11 +87,19 @@ pub(super) async fn activate(
 #[utoipa::path(post, path = "/v1/active-models/{kind}/rollback", tag = "models",
     params(("kind" = Kind, Path, description = "Which method's model")),
     responses((status = 200, description = "Every model", body = Vec<ModelSummary>)))]
-pub(super) async fn roll_back(Extension(call): Admitted, Path(kind): Path<String>) -> Result<Json<Vec<ModelSummary>>> {
-    let kind = kind.parse().map_err(|_| Error::invalid("kind", "expected reflex or pair"))?;
-    call.service.roll_back_model(&call.caller, kind).await.map(Json)
+pub(super) async fn roll_back(State(service): Shared, Path(kind): Path<String>, request: Request) -> Listing {
+    let roll_back = serve(&service, Method::RollBackModel, request, |upload| async move {
+        upload.call.roll_back_model(kind.parse().map_err(|_| Error::invalid("kind", "expected reflex or pair"))?).await
+    });
+    roll_back.await.map(Json)
 }
 
-pub(super) fn query<T>(query: Result<Query<T>, QueryRejection>) -> Result<T> {
-    query.map(|query| query.0).map_err(|rejection| Error::new(Code::InvalidField, rejection.body_text()))
+/// List every change to the registry
+///
+/// Where keys are set, this needs the admin key.
+#[utoipa::path(get, path = "/v1/model-history", tag = "models", responses((status = 200, description = "Oldest first", body = Vec<ModelEvent>)))]
+pub(super) async fn model_history(State(service): Shared, request: Request) -> Result<Json<Vec<ModelEvent>>> {
+    serve(&service, Method::ModelHistory, request, |upload| async move { upload.call.model_history().await })
+        .await
+        .map(Json)
 }

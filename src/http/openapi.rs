@@ -1,140 +1,102 @@
-//! The parts of the OpenAPI description that no handler's types give: the forms, the keys and the errors.
-#![expect(dead_code, reason = "the forms are streamed, so these types exist only to be described")]
+//! The parts of the OpenAPI description that no handler's types give: the fields, the keys and the errors.
 
+use utoipa::OpenApi;
+use utoipa::openapi::path::{Operation, ParameterBuilder, ParameterIn};
+use utoipa::openapi::request_body::RequestBodyBuilder;
+use utoipa::openapi::schema::{ArrayBuilder, KnownFormat, ObjectBuilder, Schema, SchemaFormat, SchemaType, Type};
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
-use utoipa::openapi::{Content, Ref, ResponseBuilder};
-use utoipa::{OpenApi, ToSchema};
+use utoipa::openapi::{Components, Content, Ref, Required, ResponseBuilder};
 
 use super::problem::Problem;
+use crate::service::{Field, FieldType, Method};
 
 #[derive(OpenApi)]
 #[openapi(components(schemas(Problem, crate::model::Kind)))]
 pub(super) struct Api;
 
-/// Gives every `/v1` operation the key and the errors that they all share.
+/// Gives every operation that needs a key its fields, and the key and the errors that they all share.
 pub(super) fn add_shared_parts(api: &mut utoipa::openapi::OpenApi) {
-    api.components
-        .get_or_insert_default()
-        .add_security_scheme("key", SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)));
+    let components = api.components.get_or_insert_default();
+    components.add_security_scheme("key", SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)));
     let problem = |description| {
         let content = Content::new(Some(Ref::from_schema_name("Problem")));
         ResponseBuilder::new().description(description).content("application/problem+json", content).build()
     };
-    let versioned = api.paths.paths.iter_mut().filter(|(path, _)| path.starts_with("/v1"));
-    for operation in versioned.flat_map(|(_, item)| item.get.iter_mut().chain(&mut item.post).chain(&mut item.delete)) {
-        // The empty requirement stands for a service that runs without keys.
-        operation.security = Some(vec![SecurityRequirement::new("key", [""; 0]), SecurityRequirement::default()]);
-        let responses = &mut operation.responses.responses;
-        responses.insert("4XX".into(), problem("The request is at fault; `code` says how").into());
-        responses.insert("503".into(), problem("Overloaded, or the database is down; see `Retry-After`").into());
+    for (path, item) in &mut api.paths.paths {
+        for operation in item.get.iter_mut().chain(&mut item.post).chain(&mut item.delete) {
+            let Some(method) = operation.operation_id.as_deref().and_then(|id| id.parse().ok()) else { continue };
+            add_fields(method, path, operation, components);
+            // The empty requirement stands for a service that runs without keys.
+            operation.security = Some(vec![SecurityRequirement::new("key", [""; 0]), SecurityRequirement::default()]);
+            let responses = &mut operation.responses.responses;
+            responses.insert("4XX".into(), problem("The request is at fault; `code` says how").into());
+            responses.insert("503".into(), problem("Overloaded, or the database is down; see `Retry-After`").into());
+        }
     }
 }
 
-/// Declares a form of the given fields, each of which is described once here.
-macro_rules! form {
-    ($name:ident { $($fields:tt)* }) => {
-        #[derive(ToSchema)]
-        pub(super) struct $name {
-            $($fields)*
-            /// The width of raw pixels: one byte each, or two with the low byte first.
-            #[schema(nullable = false)]
-            width: Option<u32>,
-            /// Their height.
-            #[schema(nullable = false)]
-            height: Option<u32>,
-        }
-    };
-    ($name:ident + verdict $(+ $more:ident)* { $($fields:tt)* }) => {
-        form!($name $(+ $more)* {
-            $($fields)*
-            /// The model, if not the active one.
-            #[schema(nullable = false)]
-            model: Option<String>,
-            /// `default`, `apcer:X` or `npcer:X`.
-            #[schema(nullable = false, example = "default")]
-            operating_point: Option<String>,
-            /// Whether to include the measurements. Where keys are set, this needs the admin key.
-            #[schema(nullable = false)]
-            detail: Option<bool>,
-            /// The caller's own name for the call, kept in the audit record.
-            #[schema(nullable = false, max_length = 256)]
-            transaction_id: Option<String>,
-        });
-    };
-    ($name:ident + sequence $(+ $more:ident)* { $($fields:tt)* }) => {
-        form!($name $(+ $more)* {
-            /// The frames, in order.
-            #[schema(nullable = false, value_type = Option<Vec<String>>, format = Binary)]
-            frame: Option<Vec<Vec<u8>>>,
-            /// A video, archive or multi-page TIFF, in place of frames.
-            #[schema(nullable = false, value_type = Option<String>, format = Binary)]
-            clip: Option<Vec<u8>>,
-            /// Frames a second, with frame 0 at 0 s. A video has its own times.
-            #[schema(nullable = false)]
-            fps: Option<f64>,
-            /// The time of each frame in seconds, separated by commas, in place of `fps`.
-            #[schema(nullable = false)]
-            times_s: Option<String>,
-            /// When the light came on. Required unless `challenge` is given.
-            #[schema(nullable = false)]
-            light_on_s: Option<f64>,
-            /// When it went off. Left out, the light is of unknown length, 0.2 s or more.
-            #[schema(nullable = false)]
-            light_off_s: Option<f64>,
-            /// A challenge's id, in place of the light's times.
-            #[schema(nullable = false)]
-            challenge: Option<String>,
-            /// The pupil-to-iris ratio of the enrolled image, to which the best frame should be nearest.
-            #[schema(nullable = false)]
-            enrolled_ratio: Option<f64>,
-            $($fields)*
-        });
-    };
-    ($name:ident + pair $(+ $more:ident)* { $($fields:tt)* }) => {
-        form!($name $(+ $more)* {
-            /// The centre-lit image.
-            #[schema(value_type = String, format = Binary)]
-            center: Vec<u8>,
-            /// The side-lit image.
-            #[schema(value_type = String, format = Binary)]
-            side: Vec<u8>,
-            /// The centre-lit image from the other side's lamps. The pair with less glare is judged.
-            #[schema(nullable = false, value_type = Option<String>, format = Binary)]
-            center2: Option<Vec<u8>>,
-            /// The side-lit image from the other side's lamps.
-            #[schema(nullable = false, value_type = Option<String>, format = Binary)]
-            side2: Option<Vec<u8>>,
-            /// The image with the Z-IR beam on.
-            #[schema(nullable = false, value_type = Option<String>, format = Binary)]
-            z_on: Option<Vec<u8>>,
-            /// The image with it off.
-            #[schema(nullable = false, value_type = Option<String>, format = Binary)]
-            z_off: Option<Vec<u8>>,
-            /// The distance to the eye, where the sensor knows it.
-            #[schema(nullable = false)]
-            distance_mm: Option<f64>,
-            $($fields)*
-        });
-    };
+/// The name of a call's body, its required fields, and those that are described in the query string instead.
+fn body_of(method: Method) -> Option<(&'static str, &'static [Field], &'static [Field])> {
+    match method {
+        Method::Sequence => Some(("SequenceForm", &[], &[])),
+        Method::Pair => Some(("PairForm", &[Field::Center, Field::Side], &[])),
+        Method::Combined => Some(("CombinedForm", &[Field::Center, Field::Side], &[])),
+        Method::Inspect => Some(("ImageForm", &[Field::Image], &[])),
+        Method::Preview => Some(("PreviewForm", &[], &[Field::Frames])),
+        Method::Trace => Some(("TraceBody", &[Field::TS, Field::Size], &[])),
+        _ => None,
+    }
 }
 
-form!(SequenceForm + sequence + verdict {});
-form!(PairForm + pair + verdict {});
-form!(CombinedForm + sequence + pair + verdict {
-    /// The model for the pair, where `model` names the one for the sequence.
-    #[schema(nullable = false)]
-    pair_model: Option<String>,
-});
-form!(ImageForm {
-    /// The image.
-    #[schema(value_type = String, format = Binary)]
-    image: Vec<u8>,
-});
-form!(PreviewForm {
-    /// One image.
-    #[schema(nullable = false, value_type = Option<String>, format = Binary)]
-    image: Option<Vec<u8>>,
-    /// Or a clip.
-    #[schema(nullable = false, value_type = Option<String>, format = Binary)]
-    clip: Option<Vec<u8>>,
-});
+fn add_fields(method: Method, path: &str, operation: &mut Operation, components: &mut Components) {
+    let (body, is_json) = (body_of(method), method == Method::Trace);
+    let is_in_query = |field: &Field| match body {
+        // A table has nowhere else for them.
+        Some((_, required, _)) if is_json => !required.contains(field),
+        Some((_, _, in_query)) => in_query.contains(field),
+        None => !path.contains(&format!("{{{}}}", field.name())),
+    };
+    for field in method.fields().filter(is_in_query) {
+        let parameter =
+            ParameterBuilder::new().name(field.name()).parameter_in(ParameterIn::Query).required(Required::False);
+        let parameter = parameter.description(Some(field.help())).schema(Some(schema(field, false))).build();
+        operation.parameters.get_or_insert_default().push(parameter.into());
+    }
+    let Some((name, required, in_query)) = body else { return };
+    let fields = method.fields().filter(|field| !in_query.contains(field));
+    let object =
+        fields.fold(ObjectBuilder::new(), |object, field| object.property(field.name(), schema(field, is_json)));
+    let object = required.iter().fold(object, |object, field| object.required(field.name()));
+    components.schemas.insert(name.into(), object.into());
+    let (body, content) =
+        (RequestBodyBuilder::new().required(Some(Required::True)), Content::new(Some(Ref::from_schema_name(name))));
+    let table = Content::new(Some(ObjectBuilder::new().schema_type(Type::String)));
+    let body = match is_json {
+        true => body.content("application/json", content).content("text/csv", table),
+        false => body.content("multipart/form-data", content),
+    };
+    operation.request_body = Some(body.build().into());
+}
+
+/// A list is an array in JSON, and elsewhere text.
+fn schema(field: Field, is_json: bool) -> Schema {
+    let of = |kind: Type| ObjectBuilder::new().schema_type(kind);
+    let number = || of(Type::Number).format(Some(SchemaFormat::KnownFormat(KnownFormat::Double)));
+    let file = || of(Type::String).format(Some(SchemaFormat::KnownFormat(KnownFormat::Binary)));
+    let list =
+        |item: ObjectBuilder| Schema::Array(ArrayBuilder::new().items(item).description(Some(field.help())).build());
+    let single = match field.r#type() {
+        FieldType::File if field == Field::Frame => return list(file()),
+        FieldType::Numbers if field == Field::Size => {
+            return list(number().schema_type(SchemaType::from_iter([Type::Number, Type::Null])));
+        }
+        FieldType::Numbers if is_json => return list(number()),
+        FieldType::File => file(),
+        FieldType::Number => number(),
+        FieldType::Whole => of(Type::Integer).minimum(Some(0)),
+        FieldType::Flag => of(Type::Boolean),
+        FieldType::Text | FieldType::Numbers => of(Type::String),
+    };
+    let example = (field == Field::OperatingPoint).then_some("default");
+    Schema::Object(single.description(Some(field.help())).examples(example).build())
+}

@@ -7,7 +7,7 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 
-use crate::service::RequestId;
+use super::observe::RequestId;
 use crate::{Code, Error};
 
 /// An error, as `application/problem+json`.
@@ -44,18 +44,21 @@ fn status_of(code: Code) -> StatusCode {
         | Code::OperatingPointRefused
         | Code::UnusableData
         | Code::InvalidChallenge
-        | Code::ChallengeTooEarly => StatusCode::UNPROCESSABLE_ENTITY,
+        | Code::ChallengeTooEarly
+        | Code::IdempotencyKeyReused => StatusCode::UNPROCESSABLE_ENTITY,
         Code::UnsupportedFormat | Code::UnsupportedMediaType | Code::FfmpegMissing => {
             StatusCode::UNSUPPORTED_MEDIA_TYPE
         }
         Code::LimitExceeded => StatusCode::PAYLOAD_TOO_LARGE,
-        Code::TooManyChallenges => StatusCode::TOO_MANY_REQUESTS,
+        Code::TooManyChallenges | Code::TooManyAttempts => StatusCode::TOO_MANY_REQUESTS,
         Code::Unauthorized => StatusCode::UNAUTHORIZED,
         Code::Forbidden => StatusCode::FORBIDDEN,
         Code::NotFound => StatusCode::NOT_FOUND,
         Code::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
         Code::Conflict => StatusCode::CONFLICT,
         Code::Timeout => StatusCode::REQUEST_TIMEOUT,
+        // As nginx logs it.
+        Code::Cancelled => StatusCode::from_u16(499).unwrap_or(StatusCode::BAD_REQUEST),
         Code::Overloaded | Code::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
         Code::Internal => StatusCode::INTERNAL_SERVER_ERROR,
     }
@@ -83,7 +86,7 @@ pub(super) async fn name_request(request: Request, next: Next) -> Response {
         None if status.is_server_error() => Error::new(Code::Internal, "this request failed"),
         None => return response,
     };
-    let Error { code, message, field, frame } = error;
+    let Error { code, message, field, frame, retry_after } = error;
     let title = status.canonical_reason().unwrap_or_default();
     let problem = Problem {
         r#type: format!("urn:irislive:problem:{code}"),
@@ -102,7 +105,7 @@ pub(super) async fn name_request(request: Request, next: Next) -> Response {
     headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/problem+json"));
     match status {
         StatusCode::SERVICE_UNAVAILABLE | StatusCode::TOO_MANY_REQUESTS => {
-            headers.insert(header::RETRY_AFTER, HeaderValue::from_static("1"))
+            headers.insert(header::RETRY_AFTER, retry_after.map_or(1, |wait| wait.as_secs() + 1).into())
         }
         StatusCode::UNAUTHORIZED => headers.insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer")),
         _ => None,

@@ -1,15 +1,13 @@
-//! A verdict's last steps: it is audited, counted and only then sent. Challenges and audit records are served here too.
+//! A verdict's last steps: it is audited, counted and only then sent. Audit records are served here too.
 
-use std::sync::Arc;
 use std::time::Instant;
 
 use jiff::Timestamp;
 use serde::Serialize;
 use uuid::Uuid;
 
-use super::config::seconds;
-use super::telemetry::record_stage;
-use super::{Call, CallKind};
+use super::metrics::{count_verdict, record_stage};
+use super::{Call, CallKind, Role};
 use crate::store::Challenge;
 use crate::verify::Verdict;
 use crate::{Code, Error, Result};
@@ -47,49 +45,35 @@ pub struct AuditRecord {
 impl Call {
     /// Commits the audit record. Without one, no verdict leaves the service.
     pub(super) async fn conclude(
-        self: Arc<Self>,
-        kind: CallKind,
+        &self,
         verdict: Verdict,
         transaction_id: Option<String>,
         challenge: Option<&Challenge>,
     ) -> Result<Answer> {
-        challenge.into_iter().try_for_each(Challenge::check_elapsed)?;
-        let started = Instant::now();
+        let (started, kind) = (Instant::now(), self.method.kind().unwrap_or(CallKind::Inspect));
         let record = AuditRecord {
             answer: Answer { verdict: verdict.without_detail(), request_id: self.request_id.clone(), transaction_id },
             created_at: Timestamp::now(),
             call: kind.into(),
-            caller: self.caller.id.clone(),
+            caller: self.caller.id.to_string(),
             challenge: challenge.map(|challenge| challenge.id.clone()),
         };
         let json = serde_json::to_string(&record).map_err(|cause| Error::new(Code::Internal, cause))?;
-        self.service.store.record(&self.request_id, &record.caller, &json, record.challenge.as_deref()).await?;
+        self.commit(self.service.store.record(&self.request_id, &record.caller, json, record.challenge.clone()))
+            .await?;
         record_stage("audit", started);
-        let outcome: &str = verdict.verdict.into();
-        metrics::counter!("irislive_verdicts_total", "call" => record.call, "verdict" => outcome).increment(1);
-        for &reason in &verdict.reasons {
-            metrics::counter!("irislive_reasons_total", "reason" => <&str>::from(reason)).increment(1);
-        }
-        tracing::Span::current().record("verdict", outcome);
+        count_verdict(kind, &verdict);
+        tracing::Span::current().record("verdict", <&str>::from(verdict.verdict));
         Ok(Answer { verdict, ..record.answer })
-    }
-
-    /// Draws a challenge for the caller.
-    pub async fn issue_challenge(&self) -> Result<Challenge> {
-        let config = &self.service.config;
-        self.service
-            .store
-            .issue_challenge(&self.caller.id, seconds(config.challenge_ttl_s), config.max_open_challenges)
-            .await
     }
 
     /// The [`AuditRecord`] of `request_id` as JSON. To anyone but its maker and the admin, it does not exist.
     pub async fn verification(&self, request_id: &str) -> Result<String> {
         let found = match Uuid::try_parse(request_id) {
-            Ok(id) => self.service.store.verification(&id.to_string()).await?,
+            Ok(id) => self.in_turn(self.service.store.verification(&id.to_string())).await?,
             Err(_) => None,
         };
-        let visible = found.filter(|(caller, _)| self.caller.is_admin || *caller == self.caller.id);
+        let visible = found.filter(|(caller, _)| self.caller.role == Role::Admin || **caller == *self.caller.id);
         visible
             .map(|(_, record)| record)
             .ok_or_else(|| Error::new(Code::NotFound, "this key has no verification with that request_id"))

@@ -8,10 +8,13 @@ use std::time::Duration;
 
 use clap::builder::BoolishValueParser;
 
-use super::CallKind;
-use super::keys::Keys;
+use super::ledger::Amounts;
+use super::{CallKind, Policy};
 use crate::capture::Limits;
 use crate::{Code, Error, Result};
+
+/// With two videos at a time, one key can never hold the only turn.
+const LEAST_VIDEOS: usize = 2;
 
 /// Text that is never shown, such as a key or a database address with its password.
 #[derive(Clone, PartialEq, Eq)]
@@ -49,7 +52,7 @@ pub struct Config {
     /// Days for which audit records are kept
     #[arg(long, env = "IRISLIVE_AUDIT_RETENTION_DAYS", default_value_t = 90.0)]
     pub audit_retention_days: f64,
-    /// Where to export traces by OTLP over gRPC, such as http://127.0.0.1:4317
+    /// Where to export traces by OTLP over gRPC, such as http://127.0.0.1:4317 [default: OTEL_EXPORTER_OTLP_ENDPOINT]
     #[arg(long, env = "IRISLIVE_OTLP_ENDPOINT")]
     pub otlp_endpoint: Option<String>,
     /// Which log lines to write, as a level or a tracing filter
@@ -59,13 +62,13 @@ pub struct Config {
     /// A key that may call the service; repeat the flag or separate keys with commas
     #[arg(long, env = "IRISLIVE_API_KEY", hide_env_values = true, value_delimiter = ',', help_heading = "Access")]
     pub api_key: Vec<Secret>,
-    /// A file of such keys, one a line
+    /// A file of such keys, each line KEY or NAME KEY, with # comments. It is read again when it changes
     #[arg(long, env = "IRISLIVE_API_KEY_FILE", help_heading = "Access")]
     pub api_key_file: Option<PathBuf>,
     /// The key that may also change models, read any audit record and ask for detail
     #[arg(long, env = "IRISLIVE_ADMIN_KEY", hide_env_values = true, help_heading = "Access")]
     pub admin_key: Option<Secret>,
-    /// A file that holds that key
+    /// A file of admin keys, in the same form
     #[arg(long, env = "IRISLIVE_ADMIN_KEY_FILE", help_heading = "Access")]
     pub admin_key_file: Option<PathBuf>,
     /// Serve callers with no key, on any address
@@ -77,6 +80,9 @@ pub struct Config {
     /// Its PEM private key
     #[arg(long, env = "IRISLIVE_TLS_KEY", requires = "tls_cert", help_heading = "Access")]
     pub tls_key: Option<PathBuf>,
+    /// PEM certificates, by one of which each client's must be issued. Only the probes answer without
+    #[arg(long, env = "IRISLIVE_TLS_CLIENT_CA", requires = "tls_cert", help_heading = "Access")]
+    pub tls_client_ca: Option<PathBuf>,
 
     /// The calls that are open. A trace skips every image check, so close it unless sensors need it
     #[arg(
@@ -88,9 +94,9 @@ pub struct Config {
     )]
     pub calls: Vec<CallKind>,
     /// The highest APCER that an operating point may have
-    #[arg(long, env = "IRISLIVE_MAX_APCER", default_value_t = 0.05, help_heading = "What callers may choose")]
+    #[arg(long, env = "IRISLIVE_MAX_APCER", default_value_t = Policy::default().max_apcer, help_heading = "What callers may choose")]
     pub max_apcer: f64,
-    /// Offer the built-in simulated-rig model, which says nothing of a real rig
+    /// Serve models that were trained on simulation, which says nothing of real eyes
     #[arg(long, env = "IRISLIVE_ALLOW_SIMULATED", value_parser = BoolishValueParser::new(), help_heading = "What callers may choose")]
     pub allow_simulated: bool,
     /// Refuse any sequence or trace that does not answer a challenge
@@ -117,10 +123,10 @@ pub struct Config {
     /// Most requests, for each worker, that are uploading at full speed or being measured
     #[arg(long, env = "IRISLIVE_MAX_QUEUE", default_value = "16", help_heading = "Capacity")]
     pub max_queue: NonZero<usize>,
-    /// MiB that all requests together may hold
+    /// MiB that all requests together may hold, with their decoders and ffmpeg
     #[arg(long, env = "IRISLIVE_MEMORY_BUDGET_MB", default_value = "768", help_heading = "Capacity")]
     pub memory_budget_mb: NonZero<u32>,
-    /// Most open connections
+    /// Most open connections that have shown a key
     #[arg(long, env = "IRISLIVE_MAX_CONNECTIONS", default_value = "768", help_heading = "Capacity")]
     pub max_connections: NonZero<usize>,
     /// Seconds that a request may take in all
@@ -142,7 +148,7 @@ pub struct Config {
 }
 
 /// A setting in whole seconds, as a duration.
-pub(super) fn seconds(setting: impl Into<u32>) -> Duration {
+pub(crate) fn seconds(setting: impl Into<u32>) -> Duration {
     Duration::from_secs(setting.into().into())
 }
 
@@ -163,11 +169,36 @@ impl Config {
         Duration::try_from_secs_f64(self.audit_retention_days * 86_400.0).unwrap_or(Duration::MAX)
     }
 
-    /// Reads the keys, and reports every bad setting at once.
-    pub(super) fn check(&self) -> Result<Keys> {
-        let keys = Keys::load(self);
-        let is_open =
-            keys.as_ref().is_ok_and(|keys| keys.is_empty()) && !self.listen.ip().is_loopback() && !self.allow_anonymous;
+    /// The operator's limits on models.
+    pub fn policy(&self) -> Policy {
+        Policy { max_apcer: self.max_apcer, allow_simulated: self.allow_simulated }
+    }
+
+    /// The memory budget in bytes.
+    pub fn memory_budget(&self) -> usize {
+        (self.memory_budget_mb.get() as usize).saturating_mul(1 << 20)
+    }
+
+    /// How many requests, bytes and videos there is room for.
+    pub(super) fn capacity(&self) -> Amounts {
+        [self.max_requests.get(), self.memory_budget(), self.workers().max(LEAST_VIDEOS)]
+    }
+
+    pub(super) fn has_api_keys(&self) -> bool {
+        !self.api_key.is_empty() || self.api_key_file.is_some()
+    }
+
+    pub(super) fn has_admin_key(&self) -> bool {
+        self.admin_key.is_some() || self.admin_key_file.is_some()
+    }
+
+    pub(super) fn has_keys(&self) -> bool {
+        self.has_api_keys() || self.has_admin_key()
+    }
+
+    /// Reports every bad setting at once, with the `faults` that were found in their files.
+    pub(super) fn check<'a>(&self, faults: impl IntoIterator<Item = &'a Error>) -> Result<()> {
+        let is_open = !self.has_keys() && !self.listen.ip().is_loopback() && !self.allow_anonymous;
         let rules = [
             (is_open, "an address that is not loopback needs --api-key, or --allow-anonymous to serve anyone"),
             (!(self.max_apcer > 0.0 && self.max_apcer <= 1.0), "--max-apcer must be a fraction above 0, such as 0.05"),
@@ -179,7 +210,7 @@ impl Config {
             (self.memory_budget_mb.get() < 8, "--memory-budget-mb must be at least 8"),
         ];
         let broken = rules.into_iter().filter_map(|(is_broken, rule)| is_broken.then_some(rule));
-        let problems: Vec<&str> = broken.chain(keys.as_ref().err().map(|error| &*error.message)).collect();
-        if problems.is_empty() { keys } else { Err(Error::new(Code::InvalidField, problems.join("\n"))) }
+        let problems: Vec<&str> = broken.chain(faults.into_iter().map(|error| &*error.message)).collect();
+        if problems.is_empty() { Ok(()) } else { Err(Error::new(Code::InvalidField, problems.join("\n"))) }
     }
 }

@@ -1,145 +1,291 @@
-//! The fields of a call that are not images.
+//! Every field of every call: its name, its type and what it means. HTTP, gRPC, the OpenAPI description and the command
+//! line all take them from here.
 
-use std::str::FromStr;
+use crate::capture::Limits;
+use crate::{Error, Result};
 
-use super::CallKind;
-use crate::capture::{Flash, RawShape, Timing};
-use crate::rates::Target;
-use crate::verify::Options;
-use crate::{Code, Error, Result};
+/// The longest text, in bytes.
+const MOST_TEXT_BYTES: usize = 256;
+/// Room for one number of a list that is sent as text, with its separator.
+const NUMBER_BYTES: usize = 40;
 
-/// The longest `transaction_id`, in bytes.
-const MOST_ID_BYTES: usize = 256;
+/// Declares [`Field`] and [`Fields`] from one list. A value's comment is what callers read about it.
+macro_rules! fields {
+    (
+        files { $($(#[doc = $file_doc:literal])+ $file:ident $file_name:ident,)+ }
+        values { $($(#[doc = $doc:literal])+ $variant:ident $name:ident: $type:ty,)+ }
+    ) => {
+        /// One field.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        pub enum Field {
+            $($(#[doc = $file_doc])+ $file,)+
+            $($(#[doc = $doc])+ $variant,)+
+        }
 
-/// A call's fields, under the names that both transports use. `docs/api.md` describes each.
-#[derive(Clone, Debug, Default, PartialEq)]
-#[expect(missing_docs, reason = "the OpenAPI description and the proto file document each field")]
-pub struct Fields {
-    pub fps: Option<f64>,
-    pub times_s: Vec<f64>,
-    pub light_on_s: Option<f64>,
-    pub light_off_s: Option<f64>,
-    pub challenge: Option<String>,
-    pub enrolled_ratio: Option<f64>,
-    pub distance_mm: Option<f64>,
-    pub width: Option<u32>,
-    pub height: Option<u32>,
-    pub model: Option<String>,
-    pub pair_model: Option<String>,
-    pub operating_point: Option<String>,
-    pub detail: Option<bool>,
-    pub transaction_id: Option<String>,
-}
+        /// The values that a call was given. Its files are not kept here.
+        #[derive(Clone, Debug, Default, PartialEq)]
+        pub struct Fields {
+            $($(#[doc = $doc])+ pub $name: Option<$type>,)+
+        }
 
-/// The [`Fields`] that a transport's `message` has under the same names.
-macro_rules! fields_of {
-    ($message:ident: $($field:ident),+) => {
-        $crate::service::Fields { $($field: $message.$field),+, ..Default::default() }
+        impl Field {
+            /// Its name on every transport.
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$file => stringify!($file_name),)+
+                    $(Self::$variant => stringify!($name),)+
+                }
+            }
+
+            /// What it means.
+            pub fn help(self) -> &'static str {
+                match self {
+                    $(Self::$file => concat!($($file_doc),+).trim(),)+
+                    $(Self::$variant => concat!($($doc),+).trim(),)+
+                }
+            }
+
+            /// What it holds.
+            pub fn r#type(self) -> FieldType {
+                match self {
+                    $(Self::$file => FieldType::File,)+
+                    $(Self::$variant => <$type>::TYPE,)+
+                }
+            }
+        }
+
+        impl Fields {
+            /// Takes a `value` of `field`, and says whether it is news. A list is appended to. Any other field may be
+            /// repeated, but not changed.
+            pub fn put(&mut self, field: Field, value: Value, limits: &Limits) -> Result<bool> {
+                let taken = match field {
+                    $(Field::$file)|+ => Err(invalid("this field is a file, and not text")),
+                    $(Field::$variant => <$type>::put(&mut self.$name, value, &|count| field.check_count(count, limits)),)+
+                };
+                taken.map_err(|error| error.in_field(field.name()))
+            }
+        }
     };
 }
-pub(crate) use fields_of;
 
-impl CallKind {
-    /// Refuses a field that this call does not take.
-    pub fn check_field(self, name: &str) -> Result<()> {
-        const VERDICT: &[&str] = &["model", "operating_point", "detail", "transaction_id"];
-        const RAW: &[&str] = &["width", "height"];
-        const SEQUENCE: &[&str] =
-            &["frame", "fps", "times_s", "light_on_s", "light_off_s", "challenge", "enrolled_ratio"];
-        const PAIR: &[&str] = &["center", "side", "center2", "side2", "z_on", "z_off", "distance_mm"];
-        let groups: &[&[&str]] = match self {
-            Self::Sequence => &[SEQUENCE, &["clip"], RAW, VERDICT],
-            Self::Stream => &[SEQUENCE, RAW, VERDICT],
-            Self::Pair => &[PAIR, RAW, VERDICT],
-            Self::Combined => &[SEQUENCE, &["clip", "pair_model"], PAIR, RAW, VERDICT],
-            Self::Trace => &[&["t_s", "size", "light_on_s", "light_off_s", "challenge"], VERDICT],
-            Self::Inspect => &[&["image"], RAW],
-        };
-        if groups.iter().any(|group| group.contains(&name)) {
-            return Ok(());
-        }
-        Err(Error::new(
-            Code::UnknownField,
-            format!("this call has no such field; it takes {}", groups.concat().join(", ")),
-        )
-        .in_field(name))
+fields! {
+    files {
+        /// The frames, in order: image files, or raw pixels of `width` by `height`.
+        Frame frame,
+        /// A video, archive or multi-page TIFF, in place of frames.
+        Clip clip,
+        /// The centre-lit image.
+        Center center,
+        /// The side-lit image.
+        Side side,
+        /// The centre-lit image from the other side's lamps. The pair with less glare is judged.
+        Center2 center2,
+        /// The side-lit image from the other side's lamps.
+        Side2 side2,
+        /// The image with the Z-IR beam on.
+        ZOn z_on,
+        /// The image with the Z-IR beam off.
+        ZOff z_off,
+        /// The image.
+        Image image,
+    }
+    values {
+        /// Frames a second, with frame 0 at 0 s. A video has its own times.
+        Fps fps: f64,
+        /// The time of each frame in seconds, separated by commas, in place of `fps`.
+        TimesS times_s: Vec<f64>,
+        /// The time of each sample, in seconds.
+        TS t_s: Vec<f64>,
+        /// The pupil's size at each sample, in any unit, or `null` where it was not measured.
+        Size size: Vec<f64>,
+        /// When the light came on, in seconds. Required unless `challenge` is given.
+        LightOnS light_on_s: f64,
+        /// When the light went off. Left out, it is of unknown length, 0.2 s or more.
+        LightOffS light_off_s: f64,
+        /// A challenge's id, in place of the light's times.
+        Challenge challenge: String,
+        /// The pupil-to-iris ratio of the enrolled image, to which the best frame should be nearest.
+        EnrolledRatio enrolled_ratio: f64,
+        /// The distance to the eye, where the sensor knows it.
+        DistanceMm distance_mm: f64,
+        /// The width of raw pixels: one byte each, or two with the low byte first.
+        Width width: u32,
+        /// The height of raw pixels.
+        Height height: u32,
+        /// The model, if not the active one.
+        Model model: String,
+        /// The model for the pair, where `model` names the one for the sequence.
+        PairModel pair_model: String,
+        /// `default`, `apcer:X` or `npcer:X`.
+        OperatingPoint operating_point: String,
+        /// Whether to include the measurements. Where keys are set, this needs the admin key.
+        Detail detail: bool,
+        /// The caller's own name for the call, kept in the audit record.
+        TransactionId transaction_id: String,
+        /// Which frames of a clip to show, from 0, separated by commas. At most 8 are.
+        Frames frames: Vec<f64>,
+        /// The `request_id` of a verdict.
+        RequestId request_id: String,
+        /// Serve the model even though it was calibrated on no attacks.
+        AcceptUnknownApcer accept_unknown_apcer: bool,
     }
 }
 
-impl Fields {
-    /// The fields that a form's text `value` for `name` gives.
-    pub fn parse(name: &str, value: &str) -> Result<Self> {
-        fn parsed<T: FromStr>(name: &str, value: &str, expected: &str) -> Result<T> {
-            value.trim().parse().map_err(|_| {
-                Error::invalid(name, format!("{:?} is not {expected}", value.chars().take(40).collect::<String>()))
-            })
+/// What a field holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FieldType {
+    /// An image or a clip.
+    File,
+    /// Any number.
+    Number,
+    /// A whole number from 0.
+    Whole,
+    /// True or false.
+    Flag,
+    /// One line of text.
+    Text,
+    /// A list of numbers.
+    Numbers,
+}
+
+/// A value as a transport read it.
+#[derive(Clone, Debug)]
+pub enum Value<'a> {
+    /// Text, which may spell any type.
+    Text(&'a str),
+    /// A number.
+    Number(f64),
+    /// True or false.
+    Flag(bool),
+    /// A list, with NaN for `null`.
+    Numbers(Vec<f64>),
+}
+
+impl Field {
+    /// Refuses a list of `count` numbers that is too long for this field.
+    pub fn check_count(self, count: usize, limits: &Limits) -> Result<()> {
+        let checked = match self {
+            Self::TS | Self::Size => limits.check_samples(count),
+            _ => limits.check_frames(count),
+        };
+        checked.map_err(|error| error.in_field(self.name()))
+    }
+
+    /// Refuses `bytes` of this field in a form, before they are held.
+    pub fn check_bytes(self, bytes: usize, limits: &Limits) -> Result<()> {
+        let checked = match self.r#type() {
+            FieldType::File => limits.check_frame_bytes(bytes),
+            FieldType::Numbers => self.check_count(bytes / NUMBER_BYTES, limits),
+            // UTF-16 takes twice the room, and a byte order mark.
+            _ if bytes > 2 * MOST_TEXT_BYTES + 2 => Err(unfit_text()),
+            _ => Ok(()),
+        };
+        checked.map_err(|error| error.in_field(self.name()))
+    }
+}
+
+/// A type that a field may have.
+trait Typed: PartialEq + Sized {
+    const TYPE: FieldType;
+
+    fn read(value: Value) -> Result<Self>;
+
+    /// Puts `value` in `slot`, and says whether that changed it.
+    fn put(slot: &mut Option<Self>, value: Value, _check_count: &dyn Fn(usize) -> Result<()>) -> Result<bool> {
+        let new = Self::read(value)?;
+        if slot.as_ref().is_some_and(|old| *old != new) {
+            return Err(invalid("it was given twice, with different values"));
         }
-        let number = || parsed(name, value, "a number").map(Some);
-        let text = || Some(value.to_owned());
-        let mut fields = Self::default();
-        match name {
-            "fps" => fields.fps = number()?,
-            "light_on_s" => fields.light_on_s = number()?,
-            "light_off_s" => fields.light_off_s = number()?,
-            "enrolled_ratio" => fields.enrolled_ratio = number()?,
-            "distance_mm" => fields.distance_mm = number()?,
-            "width" => fields.width = Some(parsed(name, value, "a whole number")?),
-            "height" => fields.height = Some(parsed(name, value, "a whole number")?),
-            "detail" => fields.detail = Some(parsed(name, &value.to_lowercase(), "true or false")?),
-            "challenge" => fields.challenge = text(),
-            "model" => fields.model = text(),
-            "pair_model" => fields.pair_model = text(),
-            "operating_point" => fields.operating_point = text(),
-            "transaction_id" => fields.transaction_id = text(),
-            "times_s" => {
-                let items = value
-                    .split(|letter: char| letter.is_whitespace() || ",[]".contains(letter))
-                    .filter(|item| !item.is_empty());
-                fields.times_s = items.map(|item| parsed(name, item, "a number")).collect::<Result<_>>()?;
-            }
-            _ => return Err(Error::invalid(name, "this field is not text")),
+        Ok(slot.replace(new).is_none())
+    }
+}
+
+impl Typed for f64 {
+    const TYPE: FieldType = FieldType::Number;
+
+    fn read(value: Value) -> Result<Self> {
+        match value {
+            Value::Number(number) => Ok(number),
+            Value::Text(text) => text.trim().parse().map_err(|_| value.is_not("a number")),
+            _ => Err(value.is_not("a number")),
         }
-        Ok(fields)
     }
+}
 
-    /// Adds `more`. Times are appended. Any other field may be repeated, but not changed.
-    pub(super) fn merge(&mut self, more: Self) -> Result<()> {
-        macro_rules! merge {
-            ($($field:ident),+) => {$(
-                if let Some(new) = more.$field && self.$field.replace(new.clone()).is_some_and(|old| old != new) {
-                    return Err(Error::invalid(stringify!($field), "it was given twice, with different values"));
-                }
-            )+};
+impl Typed for u32 {
+    const TYPE: FieldType = FieldType::Whole;
+
+    fn read(value: Value) -> Result<Self> {
+        let whole = f64::read(value.clone()).ok().filter(|&number| f64::from(number as u32) == number);
+        whole.map(|number| number as u32).ok_or_else(|| value.is_not("a whole number"))
+    }
+}
+
+impl Typed for bool {
+    const TYPE: FieldType = FieldType::Flag;
+
+    fn read(value: Value) -> Result<Self> {
+        match value {
+            Value::Flag(flag) => Ok(flag),
+            Value::Text(text) if text.trim().eq_ignore_ascii_case("true") => Ok(true),
+            Value::Text(text) if text.trim().eq_ignore_ascii_case("false") => Ok(false),
+            _ => Err(value.is_not("true or false")),
         }
-        merge!(fps, light_on_s, light_off_s, challenge, enrolled_ratio, distance_mm, width, height);
-        merge!(model, pair_model, operating_point, detail, transaction_id);
-        self.times_s.extend(more.times_s);
-        if self.transaction_id.as_ref().is_some_and(|id| id.len() > MOST_ID_BYTES || id.contains(char::is_control)) {
-            return Err(Error::invalid(
-                "transaction_id",
-                format!("it may have up to {MOST_ID_BYTES} bytes, and no control characters"),
-            ));
+    }
+}
+
+impl Typed for String {
+    const TYPE: FieldType = FieldType::Text;
+
+    fn read(value: Value) -> Result<Self> {
+        match value {
+            Value::Text(text) if text.len() > MOST_TEXT_BYTES || text.contains(char::is_control) => Err(unfit_text()),
+            Value::Text(text) => Ok(text.to_owned()),
+            _ => Err(value.is_not("text")),
         }
-        Ok(())
+    }
+}
+
+impl Typed for Vec<f64> {
+    const TYPE: FieldType = FieldType::Numbers;
+
+    fn read(value: Value) -> Result<Self> {
+        match value {
+            Value::Numbers(numbers) => Ok(numbers),
+            Value::Text(text) => items(text).map(|item| f64::read(Value::Text(item))).collect(),
+            _ => Err(value.is_not("a list of numbers")),
+        }
     }
 
-    pub(super) fn timing(&self) -> Result<Timing> {
-        Timing::from_fields(self.fps, Some(self.times_s.clone()).filter(|times_s| !times_s.is_empty()))
+    fn put(slot: &mut Option<Self>, value: Value, check_count: &dyn Fn(usize) -> Result<()>) -> Result<bool> {
+        let list = slot.get_or_insert_default();
+        if let Value::Text(text) = value {
+            check_count(items(text).count())?;
+        }
+        let more = Self::read(value)?;
+        check_count(list.len() + more.len())?;
+        list.extend(more);
+        Ok(true)
     }
+}
 
-    pub(super) fn flash(&self) -> Result<Flash> {
-        Flash::new(self.light_on_s.ok_or_else(|| Error::missing("light_on_s"))?, self.light_off_s)
-    }
+fn items(list: &str) -> impl Iterator<Item = &str> {
+    list.split(|letter: char| letter.is_whitespace() || ",[]".contains(letter)).filter(|item| !item.is_empty())
+}
 
-    pub(super) fn raw_shape(&self) -> Result<Option<RawShape>> {
-        RawShape::from_fields(self.width.map(|width| width as usize), self.height.map(|height| height as usize))
+impl Value<'_> {
+    fn is_not(&self, expected: &str) -> Error {
+        match self {
+            Self::Text(text) => invalid(format!("{:?} is not {expected}", &text[..text.floor_char_boundary(40)])),
+            _ => invalid(format!("expected {expected}")),
+        }
     }
+}
 
-    pub(super) fn target(&self) -> Result<Target> {
-        self.operating_point.as_deref().map_or(Ok(Target::Default), str::parse)
-    }
+fn invalid(problem: impl ToString) -> Error {
+    Error::new(crate::Code::InvalidField, problem)
+}
 
-    pub(super) fn options(&self) -> Result<Options> {
-        Options::new(self.detail.unwrap_or(false), self.enrolled_ratio)
-    }
+fn unfit_text() -> Error {
+    invalid(format!("it may have up to {MOST_TEXT_BYTES} bytes, and no control characters"))
 }

@@ -5,12 +5,12 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Instant;
 
-use tokio::sync::mpsc;
-
 use super::Call;
-use super::pool::failed;
-use super::telemetry::record_stage;
-use crate::capture::{Arriving, ClipFrame, RawShape, Timing};
+use super::clips::{Clip, ClipReader, ReadFrame};
+use super::ledger::{Grant, Need};
+use super::memory::Growing;
+use super::metrics::record_stage;
+use crate::capture::{ClipFrame, RawShape, Timing};
 use crate::verify::{Feed, Prepared, Sequence};
 use crate::{Error, Result};
 
@@ -18,79 +18,104 @@ use crate::{Error, Result};
 /// this many. Its upload waits for the rest.
 const WINDOW_BYTES: usize = 2 << 20;
 const MOST_FRAMES: usize = 16;
+/// However many workers there are, a request's frames in flight take no more than this part of the budget.
+const MOST_BUDGET_PART: usize = 4;
+/// What a sequence keeps in all, and for each frame that it has measured.
+const SEQUENCE_BYTES: usize = 1 << 20;
+const MEASUREMENT_BYTES: usize = 8 << 10;
 
-type Job = Pin<Box<dyn Future<Output = Result<()>> + Send + Sync>>;
+/// A frame in flight.
+struct Job {
+    done: Pin<Box<dyn Future<Output = Result<()>> + Send + Sync>>,
+    bytes: usize,
+    /// A decoded frame may wait for its turn after its job has ended, so both hold its memory.
+    _memory: Arc<(Grant, Option<Grant>)>,
+}
 
 /// The frames of one request. Dropping it cancels those that no worker has taken.
 pub(super) struct Frames {
     call: Arc<Call>,
     feed: Arc<Feed>,
-    /// Those in flight, oldest first, each with the bytes that it holds.
-    jobs: VecDeque<(Job, usize)>,
-    /// The most that they have held together, which is set aside in the budget.
-    most_bytes: usize,
+    /// Oldest first.
+    jobs: VecDeque<Job>,
+    measurements: Growing,
     pub(super) count: usize,
 }
 
 impl Frames {
     pub(super) fn new(call: Arc<Call>) -> Self {
-        Self { call, feed: Arc::default(), jobs: VecDeque::new(), most_bytes: 0, count: 0 }
+        Self { call, feed: Arc::default(), jobs: VecDeque::new(), measurements: Growing::default(), count: 0 }
     }
 
     /// Queues the next frame from `field`, once there is room for it. It is hashed, and measured if it `is_needed`.
-    pub(super) async fn push(&mut self, field: &'static str, frame: ClipFrame, is_needed: bool) -> Result<()> {
-        let (index, footprint) = (self.count, frame.picture.footprint());
-        let bytes = |jobs: &VecDeque<(Job, usize)>| footprint + jobs.iter().map(|job| job.1).sum::<usize>();
-        let enough = self.call.service.config.workers() + 2;
-        while self.jobs.len() >= MOST_FRAMES || (self.jobs.len() >= enough && bytes(&self.jobs) > WINDOW_BYTES) {
+    /// `file` is its file's memory, unless its bytes carry that themselves.
+    pub(super) async fn push(
+        &mut self,
+        field: &'static str,
+        frame: ClipFrame,
+        file: Option<Grant>,
+        is_needed: bool,
+    ) -> Result<()> {
+        let decoded_bytes = if is_needed { frame.picture.frame_bytes() } else { 0 };
+        let (index, bytes) = (self.count, frame.picture.file_bytes() + decoded_bytes);
+        while !self.has_room_for(bytes) {
             // Waking this task takes a worker's core from it, so that is done once for half the window.
-            self.finish(self.jobs.len() / 2).await?;
+            self.finish(self.jobs.len().div_ceil(2)).await?;
         }
-        let more_bytes = bytes(&self.jobs).saturating_sub(self.most_bytes);
-        self.call.keep(more_bytes)?;
-        self.most_bytes += more_bytes;
-        let feed = self.feed.clone();
+        self.measurements.grow_to(SEQUENCE_BYTES + index * MEASUREMENT_BYTES, &self.call).await?;
+        let memory = Arc::new((self.call.account.take(Need::Memory(decoded_bytes)).await?, file));
+        let (feed, budget, held) = (self.feed.clone(), self.call.budget(), memory.clone());
         self.count += 1;
-        let job = self.call.service.pool.run(move || {
-            let started = Instant::now();
-            let prepared = Prepared::new(&frame, is_needed);
-            drop(frame);
+        let done = self.call.service.pool.run(&self.call.caller.id, move || {
+            let (started, _held) = (Instant::now(), held);
+            let mut _scratch = None;
+            let prepare = || {
+                let picture = if is_needed { frame.picture.unpacked()? } else { frame.picture };
+                _scratch = is_needed.then(|| budget.scratch_for(&picture)).transpose()?;
+                Prepared::new(&ClipFrame { picture, time_s: frame.time_s }, is_needed)
+            };
+            let prepared = prepare();
             let decoded = record_stage("decode", started);
             feed.put(index, prepared).map_err(|error| Error { field: Some(field.into()), ..error })?;
             record_stage("track", decoded);
             Ok(())
         });
-        self.jobs.push_back((Box::pin(job), footprint));
+        self.jobs.push_back(Job { done: Box::pin(done), bytes, _memory: memory });
         Ok(())
+    }
+
+    fn has_room_for(&self, bytes: usize) -> bool {
+        let (config, count) = (&self.call.service.config, self.jobs.len());
+        let total = bytes + self.jobs.iter().map(|job| job.bytes).sum::<usize>();
+        let is_wanted = count < MOST_FRAMES && (count < config.workers() + 2 || total <= WINDOW_BYTES);
+        count == 0 || (is_wanted && total <= config.memory_budget() / MOST_BUDGET_PART)
     }
 
     /// Waits for the `count` oldest jobs, and so for their frames to be tracked. The newest is likely to end last.
     async fn finish(&mut self, count: usize) -> Result<()> {
-        for (job, _) in self.jobs.drain(..count).rev() {
-            job.await?;
+        for job in self.jobs.iter_mut().take(count).rev() {
+            job.done.as_mut().await?;
         }
+        self.jobs.drain(..count);
         Ok(())
     }
 
     /// Ends `clip`. One that was held is unpacked now, and its frames up to `end_s` are queued.
     pub(super) async fn end_clip(
         &mut self,
-        clip: Arriving,
+        clip: Clip,
         raw: Option<RawShape>,
         timing: Timing,
         end_s: f64,
     ) -> Result<()> {
-        let (digest, limits) = (clip.digest(), self.call.service.config.limits);
-        if clip.is_held() {
-            let open = move || {
-                Ok(clip.finish(raw, &limits)?.into_iter().flat_map(move |clip| clip.until(timing.clone(), end_s)))
-            };
-            let mut frames = self.call.read_apart(open).await?;
-            while let Some((frame, is_needed)) = frames.recv().await.ok_or_else(failed)?? {
-                self.push("clip", frame, is_needed).await?;
+        let (digest, call) = (clip.arriving.digest(), self.call.clone());
+        if clip.arriving.is_held() {
+            let mut reader = ClipReader::open(&call, clip, raw, timing, end_s).await?;
+            while let Some(ReadFrame { frame, is_needed, grant }) = reader.next(&call).await? {
+                self.push("clip", frame, Some(grant), is_needed).await?;
             }
         } else {
-            clip.finish(raw, &limits)?;
+            clip.arriving.finish(raw, &call.service.config.limits)?;
         }
         self.finish(self.jobs.len()).await?;
         self.feed.with(|sequence| sequence.file_digest = Some(digest));
@@ -104,43 +129,6 @@ impl Frames {
     ) -> Result<T> {
         self.finish(self.jobs.len()).await?;
         let feed = self.feed.clone();
-        self.call.judging(move || feed.with(|sequence| read(sequence))).await
-    }
-}
-
-impl Call {
-    /// Reads a held clip on a thread of its own, since that waits on ffmpeg, and sends on its items, then `None`. If
-    /// the receiver is dropped, reading stops and any ffmpeg is killed.
-    pub(super) async fn read_apart<T: Send + 'static, Items: Iterator<Item = Result<T>>>(
-        &self,
-        open: impl FnOnce() -> Result<Items> + Send + 'static,
-    ) -> Result<mpsc::Receiver<Result<Option<T>>>> {
-        self.set_busy(true);
-        let turn = self.service.clip_readers.clone().acquire_owned().await.map_err(|_| failed())?;
-        let (sender, receiver) = mpsc::channel(1);
-        tokio::task::spawn_blocking(move || {
-            let _turn = turn;
-            match open() {
-                Ok(items) => {
-                    items.map(|item| item.map(Some)).chain([Ok(None)]).all(|item| sender.blocking_send(item).is_ok())
-                }
-                Err(error) => sender.blocking_send(Err(error)).is_ok(),
-            }
-        });
-        Ok(receiver)
-    }
-
-    /// Runs a job that reaches a verdict on a worker, and times it.
-    pub(super) async fn judging<T: Send + 'static>(
-        &self,
-        job: impl FnOnce() -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let timed = move || {
-            let started = Instant::now();
-            let result = job();
-            record_stage("judge", started);
-            result
-        };
-        self.service.pool.run(timed).await
+        self.call.judging(0, move || feed.with(|sequence| read(sequence))).await
     }
 }

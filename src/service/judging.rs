@@ -1,15 +1,22 @@
 //! From an upload to its answer: which model judges it, by which light, and as which method.
 
-use bytes::Bytes;
+use jiff::Timestamp;
 
-use super::telemetry::record_stage;
-use super::{Answer, CallKind, Upload};
-use crate::capture::{Picture, Preview, Timing, Trace};
+use super::challenges::check_arrival;
+use super::clips::ClipReader;
+use super::metrics::record_stage;
+use super::{Answer, Choice, Field, Light, Method, PairRequest, SequenceRequest, TraceRequest, Upload};
+use crate::capture::{Picture, Preview, Timing};
 use crate::model::Kind;
 use crate::pair::PairCapture;
 use crate::store::Challenge;
 use crate::verify::{Inspection, Judge, Progress, Stimulus, Verdict, Watch, combine, inspect, judge_pair};
 use crate::{Error, Reason, Result};
+
+/// What judging a trace holds for each sample, with its detail.
+const BYTES_A_SAMPLE: usize = 160;
+/// What the searches in a single image hold for each pixel.
+const STILL_BYTES_A_PIXEL: usize = 4;
 
 /// What a stream's caller is told.
 pub enum StreamUpdate {
@@ -21,143 +28,189 @@ pub enum StreamUpdate {
 
 /// What a reflex is judged by.
 #[derive(Clone)]
-pub(super) struct Terms {
+struct Criteria {
     judge: Judge,
     stimulus: Stimulus,
     challenge: Option<Challenge>,
 }
 
+/// A stream that has had its first frame.
+pub(super) struct Stream {
+    criteria: Criteria,
+    watch: Watch,
+}
+
+impl Criteria {
+    fn check_arrival(&self, arrived_at: Timestamp) -> Result<()> {
+        self.challenge.iter().try_for_each(|challenge| check_arrival(challenge, arrived_at))
+    }
+}
+
 impl Upload {
     /// For a stream, what the latest frame has settled.
     pub async fn step(&mut self) -> Result<Option<StreamUpdate>> {
-        let (terms, mut watch) = match self.stream.take() {
+        let (arrived_at, count) = (Timestamp::now(), self.frames.count);
+        let SequenceRequest { choice, light, timing, .. } = self.requiring_challenge()?.fields.sequence()?;
+        let Stream { criteria, mut watch } = match self.stream.take() {
             Some(stream) => stream,
-            None => (self.terms(self.fields.model.as_deref()).await?, Watch::default()),
+            None => Stream { criteria: self.criteria(&choice, light).await?, watch: Watch::default() },
         };
-        let (count, Terms { judge, stimulus, .. }) = (self.frames.count, terms.clone());
-        let timing = match self.fields.timing()? {
+        let timing = match timing {
             Timing::Times(times_s) => Timing::Times(times_s.into_iter().take(count).collect()),
             other => other,
         };
+        let Criteria { judge, stimulus, .. } = criteria.clone();
         let (progress, watch) =
             self.frames.with(move |sequence| Ok((watch.step(&judge, sequence, &timing, &stimulus)?, watch))).await?;
         let update = match progress {
             Progress::Waiting => None,
             Progress::Trouble(reason) => Some(StreamUpdate::Trouble(count - 1, reason)),
             Progress::Done(verdict) => {
-                Some(StreamUpdate::Done(Box::new(self.conclude(*verdict, terms.challenge.as_ref()).await?)))
+                criteria.check_arrival(arrived_at)?;
+                Some(StreamUpdate::Done(Box::new(self.conclude(*verdict, criteria.challenge.as_ref()).await?)))
             }
         };
-        self.stream = Some((terms, watch));
+        self.stream = Some(Stream { criteria, watch });
         Ok(update)
     }
 
-    /// The verdict on a sequence, a pair or both, once everything has arrived.
+    /// The verdict, once everything has arrived.
     pub async fn verify(mut self) -> Result<Answer> {
         record_stage("upload", self.call.started);
-        let (mut reflex_model, mut pair_model) = (self.fields.model.clone(), self.fields.pair_model.clone());
-        let is_for_pairs =
-            |name: &str| self.call.service.catalogue().get(name).is_ok_and(|model| model.kind() == Kind::Pair);
-        if self.kind == CallKind::Pair
-            || (self.kind == CallKind::Combined
-                && pair_model.is_none()
-                && reflex_model.as_deref().is_some_and(is_for_pairs))
-        {
-            pair_model = reflex_model.take();
-        }
-        if self.kind == CallKind::Pair {
-            return self.conclude(self.pair(pair_model.as_deref()).await?, None).await;
-        }
-        let terms = match self.stream.take() {
-            Some((terms, _)) => terms,
-            None => self.terms(reflex_model.as_deref()).await?,
+        let (verdict, challenge) = match self.call.method {
+            Method::Trace => self.trace().await?,
+            Method::Pair => (self.pair(self.fields.pair()?).await?, None),
+            Method::Combined => self.combined().await?,
+            _ => self.sequence(self.requiring_challenge()?.fields.sequence()?, Timestamp::now()).await?,
         };
-        // Checked before the clip is decoded as well, so that the time taken here does not count as time elapsed.
-        terms.challenge.iter().try_for_each(Challenge::check_elapsed)?;
-        let verdict = match self.kind {
-            CallKind::Combined => {
-                let pair = self.pair(pair_model.as_deref()).await?;
-                combine(self.sequence(terms.clone()).await?, pair)
-            }
-            _ => self.sequence(terms.clone()).await?,
-        };
-        self.conclude(verdict, terms.challenge.as_ref()).await
-    }
-
-    /// The verdict on a trace.
-    pub async fn verify_trace(self, t_s: Vec<f64>, size: Vec<Option<f64>>) -> Result<Answer> {
-        self.limits().check_samples(t_s.len().max(size.len())).map_err(|error| error.in_field("t_s"))?;
-        let Terms { judge, stimulus, challenge } = self.terms(self.fields.model.as_deref()).await?;
-        let verdict = self.call.judging(move || judge.trace(&Trace::new(t_s, size)?, &stimulus)).await?;
         self.conclude(verdict, challenge.as_ref()).await
     }
 
     /// The measurements of the `image`.
     pub async fn inspect(self) -> Result<Inspection> {
-        let picture = self.picture("image")?.ok_or_else(|| Error::missing("image"))?;
-        self.call.judging(move || Ok(inspect(&picture.decode().map_err(|error| error.in_field("image"))?))).await
+        let picture = self.picture(Field::Image).await?.ok_or_else(|| Error::missing("image"))?;
+        let scratch_bytes = still_bytes(&[&picture]);
+        self.call
+            .judging(scratch_bytes, move || Ok(inspect(&picture.decode().map_err(|error| error.in_field("image"))?)))
+            .await
     }
 
-    /// Pictures that a browser can show: of the `image`, or of the frames of the `clip` at `indices`.
-    pub async fn preview(mut self, indices: Vec<usize>) -> Result<Vec<Preview>> {
-        if let Some(picture) = self.picture("image")? {
-            return self.call.judging(move || Ok(vec![Preview::of(0, &picture)?])).await;
+    /// Pictures that a browser can show: of the `image`, or of the `frames` of the `clip`.
+    pub async fn preview(mut self) -> Result<Vec<Preview>> {
+        let indices = self.fields.frames.take().unwrap_or_default();
+        if indices.iter().any(|&index| index as usize as f64 != index) {
+            return Err(Error::invalid("frames", "expected frame numbers separated by commas"));
         }
-        let clip = self.clip.take().ok_or_else(|| Error::missing("image"))?;
-        let (raw, limits) = (self.fields.raw_shape()?, self.limits());
-        let open = move || Ok(clip.finish(raw, &limits)?.map(|clip| Preview::of_clip(clip, &indices)).into_iter());
-        let mut shown = self.call.read_apart(open).await?;
-        Ok(shown.recv().await.ok_or_else(super::pool::failed)??.unwrap_or_default())
-    }
-
-    fn picture(&self, field: &str) -> Result<Option<Picture>> {
-        let open = |file: &Bytes| Picture::open(file.clone(), self.fields.raw_shape()?, &self.limits());
-        self.images.get(field).map(open).transpose().map_err(|error| error.in_field(field))
-    }
-
-    async fn terms(&self, model: Option<&str>) -> Result<Terms> {
-        let (fields, service) = (&self.fields, &self.call.service);
-        let (stimulus, challenge) = match &fields.challenge {
-            Some(_) if fields.light_on_s.or(fields.light_off_s).is_some() => {
-                return Err(Error::invalid(
-                    "challenge",
-                    "it sets the light's times, so leave out light_on_s and light_off_s",
-                ));
+        let wanted = Preview::wanted(&indices.into_iter().map(|index| index as usize).collect::<Vec<_>>());
+        match (self.picture(Field::Image).await?, self.clip.take()) {
+            (None, None) => Err(Error::missing("image")),
+            (Some(picture), None) if wanted.is_empty() => Ok(vec![self.preview_of(0, picture).await?]),
+            (Some(_), _) => Err(Error::invalid("image", "send either an image, or a clip and its frames")),
+            (None, Some(clip)) => {
+                let mut reader =
+                    ClipReader::open(&self.call, clip, self.fields.raw()?, Timing::Container, f64::MAX).await?;
+                let mut previews = Vec::new();
+                for index in 0..wanted.last().map_or(0, |last| last.saturating_add(1)) {
+                    let Some(read) = reader.next(&self.call).await? else { break };
+                    if wanted.contains(&index) {
+                        let picture = self.call.run(0, move || read.frame.picture.unpacked()).await?;
+                        previews.push(self.preview_of(index, picture).await?);
+                    }
+                }
+                Ok(previews)
             }
-            Some(id) => {
-                let challenge = service.store.open_challenge(id, &self.call.caller.id).await?;
+        }
+    }
+
+    async fn preview_of(&self, index: usize, picture: Picture) -> Result<Preview> {
+        self.call.run(still_bytes(&[&picture]), move || Preview::of(index, &picture)).await
+    }
+
+    /// Names the challenge as what is missing, where the light's times would not do.
+    fn requiring_challenge(&self) -> Result<&Self> {
+        match self.call.service.config.require_challenge && self.fields.challenge.is_none() {
+            true => Err(Error::missing("challenge")),
+            false => Ok(self),
+        }
+    }
+
+    async fn criteria(&self, choice: &Choice, light: Light) -> Result<Criteria> {
+        let (stimulus, challenge) = match light {
+            Light::Timed(flash) => (Stimulus::Light(flash), None),
+            Light::Challenge(id) => {
+                let challenge = self.call.open_challenge(&id).await?;
                 (Stimulus::Challenge(challenge.flashes.clone()), Some(challenge))
             }
-            None if service.config.require_challenge => return Err(Error::missing("challenge")),
-            None => (Stimulus::Light(fields.flash()?), None),
         };
-        Ok(Terms { judge: self.call.reflex_judge(model, fields).await?, stimulus, challenge })
+        Ok(Criteria { judge: self.call.reflex_judge(choice).await?, stimulus, challenge })
     }
 
-    async fn sequence(&mut self, Terms { judge, stimulus, .. }: Terms) -> Result<Verdict> {
-        let timing = self.fields.timing()?;
+    async fn trace(&mut self) -> Result<(Verdict, Option<Challenge>)> {
+        let arrived_at = Timestamp::now();
+        self.requiring_challenge()?;
+        let TraceRequest { choice, light, trace } = self.fields.trace()?;
+        let criteria = self.criteria(&choice, light).await?;
+        criteria.check_arrival(arrived_at)?;
+        let Criteria { judge, stimulus, challenge } = criteria;
+        let verdict = self.call.judging(BYTES_A_SAMPLE * trace.t_s().len(), move || judge.trace(&trace, &stimulus));
+        Ok((verdict.await?, challenge))
+    }
+
+    async fn sequence(
+        &mut self,
+        request: SequenceRequest,
+        arrived_at: Timestamp,
+    ) -> Result<(Verdict, Option<Challenge>)> {
+        let SequenceRequest { choice, light, timing, raw } = request;
+        let criteria = match self.stream.take() {
+            Some(stream) => stream.criteria,
+            None => self.criteria(&choice, light).await?,
+        };
+        criteria.check_arrival(arrived_at)?;
+        let Criteria { judge, stimulus, challenge } = criteria;
         if let Some(clip) = self.clip.take() {
             let end_s = stimulus.end_s(judge.model().reflex()?.window_s);
-            self.frames
-                .end_clip(clip, self.fields.raw_shape()?, timing.clone(), end_s)
-                .await
-                .map_err(|error| error.in_field("clip"))?;
+            self.frames.end_clip(clip, raw, timing.clone(), end_s).await.map_err(|error| error.in_field("clip"))?;
         }
-        self.frames.with(move |sequence| judge.sequence(sequence, &timing, &stimulus)).await
+        Ok((self.frames.with(move |sequence| judge.sequence(sequence, &timing, &stimulus)).await?, challenge))
     }
 
-    async fn pair(&self, model: Option<&str>) -> Result<Verdict> {
-        let capture = PairCapture::gather(|at| self.picture(PairCapture::FIELDS[at]), self.fields.distance_mm)?;
-        self.call.keep(capture.pictures().map(|picture| picture.size().0 * picture.size().1).sum())?;
-        let (judge, options) = (self.call.judge(Kind::Pair, model, &self.fields).await?, self.fields.options()?);
-        self.call.judging(move || judge_pair(judge.as_ref(), &capture, options)).await
+    async fn pair(&self, PairRequest { choice, distance_mm, .. }: PairRequest) -> Result<Verdict> {
+        let mut pictures = Vec::new();
+        for name in PairCapture::FIELDS {
+            pictures.push(self.picture(self.call.method.field(name)?).await?);
+        }
+        let capture = PairCapture::gather(|at| Ok(pictures[at].clone()), distance_mm)?;
+        let (judge, scratch_bytes) =
+            (self.call.judge(Kind::Pair, &choice).await?, still_bytes(&capture.pictures().collect::<Vec<_>>()));
+        self.call.judging(scratch_bytes, move || judge_pair(judge.as_ref(), &capture, choice.options)).await
     }
 
-    fn conclude<'a>(
-        &self,
-        verdict: Verdict,
-        challenge: Option<&'a Challenge>,
-    ) -> impl Future<Output = Result<Answer>> + use<'a> {
-        self.call.clone().conclude(self.kind, verdict, self.fields.transaction_id.clone(), challenge)
+    async fn combined(&mut self) -> Result<(Verdict, Option<Challenge>)> {
+        let arrived_at = Timestamp::now();
+        let (mut sequence, mut pair) = (self.requiring_challenge()?.fields.sequence()?, self.fields.pair()?);
+        // With no `pair_model`, `model` may name the model of either method.
+        let catalogue = self.call.service.registry.catalogue();
+        let is_for_pairs = |name: &mut String| catalogue.get(name).is_ok_and(|model| model.kind() == Kind::Pair);
+        pair.choice.model = self.fields.pair_model.clone().or_else(|| sequence.choice.model.take_if(is_for_pairs));
+        let blame = |error: Error| match error.field.as_deref() {
+            Some("model") if self.fields.pair_model.is_some() => Error { field: Some("pair_model".into()), ..error },
+            _ => error,
+        };
+        let pair = self.pair(pair).await.map_err(blame)?;
+        let (sequence, challenge) = self.sequence(sequence, arrived_at).await?;
+        Ok((combine(sequence, pair), challenge))
     }
+
+    async fn conclude(&self, verdict: Verdict, challenge: Option<&Challenge>) -> Result<Answer> {
+        self.call.conclude(verdict, self.fields.transaction_id.clone(), challenge).await
+    }
+}
+
+/// What decoding `pictures` one after another, and then searching them, holds.
+fn still_bytes(pictures: &[&Picture]) -> usize {
+    let working =
+        |picture: &&Picture| picture.scratch_bytes().max(STILL_BYTES_A_PIXEL * picture.size().0 * picture.size().1);
+    pictures.iter().map(|picture| picture.frame_bytes()).sum::<usize>()
+        + pictures.iter().map(working).max().unwrap_or(0)
 }

@@ -1,130 +1,136 @@
-//! Who is calling.
+//! The keys that may call the service, and their names.
 
-use std::net::IpAddr;
-use std::path::PathBuf;
+use std::collections::HashMap;
+use std::sync::Arc;
 
-use axum::http::{HeaderMap, Uri, header};
-use subtle::ConstantTimeEq;
+use tokio::sync::watch;
 
-use super::{Config, Secret, Service};
+use super::{Config, Reloaded, Secret};
 use crate::capture::table::text;
 use crate::error::fail;
 use crate::{Error, Result};
 
-/// A key's hash. Comparing hashes takes the same time whatever the length of a guess.
-type Hashed = [u8; 32];
-
-fn hashed(key: &[u8]) -> Hashed {
-    blake3::derive_key("irislive 2027 API key", key)
-}
-
-pub(super) struct Keys {
-    api: Vec<Hashed>,
-    admin: Vec<Hashed>,
-}
+/// Away from loopback a key must be this long, so that it cannot be guessed over the network.
+const LEAST_KEY_LETTERS: usize = 16;
+const MOST_NAME_BYTES: usize = 64;
+const ANONYMOUS: &str = "anonymous";
 
 /// Whoever made a request.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Caller {
-    /// `anonymous`, or `key-` or `admin-` and the start of the key's hash.
-    pub id: String,
-    /// Whether they sent the admin key.
-    pub is_admin: bool,
+    /// Their key's name, which owns their records and challenges. A key with no name is called `key-` or `admin-` and
+    /// the start of its hash.
+    pub id: Arc<str>,
+    /// What they may do.
+    pub role: Role,
+}
+
+/// The kind of key that a caller sent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// None.
+    Anonymous,
+    /// One of `--api-key`.
+    Client,
+    /// One of `--admin-key`.
+    Admin,
+}
+
+impl Caller {
+    /// A caller with no key.
+    pub fn anonymous() -> Self {
+        Self { id: ANONYMOUS.into(), role: Role::Anonymous }
+    }
+}
+
+/// The callers, by the hashes of their keys. How long a hash takes to look up says nothing about any key.
+#[derive(Clone)]
+pub(super) struct Keys {
+    callers: HashMap<[u8; 32], Caller>,
+    least_letters: usize,
 }
 
 impl Keys {
-    pub(super) fn load(config: &Config) -> Result<Self> {
-        let gather = |given: &[Secret], file: &Option<PathBuf>, flag: &str| -> Result<Vec<Hashed>> {
-            let mut keys: Vec<String> = given.iter().map(|key| key.reveal().trim().to_owned()).collect();
-            if let Some(path) = file {
-                let bytes = std::fs::read(path).map_err(|cause| Error::from(cause).about(path.display()))?;
-                let lines: Vec<String> = text(&bytes).split_whitespace().map(str::to_owned).collect();
-                keys.extend(if lines.is_empty() { vec![String::new()] } else { lines });
+    /// The keys in `config`'s flags and files.
+    pub(super) fn watch(config: &Config, reloads: &watch::Sender<()>) -> Result<Reloaded<Self>> {
+        let least_letters = if config.listen.ip().is_loopback() { 1 } else { LEAST_KEY_LETTERS };
+        let mut given = Self { callers: HashMap::new(), least_letters };
+        let mut add =
+            |key: &Secret, role, flag| given.add(None, key.reveal().trim(), role).map_err(|error| error.about(flag));
+        config.api_key.iter().try_for_each(|key| add(key, Role::Client, "--api-key"))?;
+        config.admin_key.iter().try_for_each(|key| add(key, Role::Admin, "--admin-key"))?;
+        let files = [(&config.api_key_file, Role::Client), (&config.admin_key_file, Role::Admin)];
+        let files: Vec<_> = files.into_iter().filter_map(|(path, role)| Some((path.clone()?, role))).collect();
+        let (paths, is_first) = (files.iter().map(|(path, _)| path.clone()).collect(), std::cell::Cell::new(true));
+        Reloaded::new("keys", paths, reloads, move |contents| {
+            let mut keys = given.clone();
+            for ((path, role), content) in files.iter().zip(contents) {
+                // At the start an empty file is a secret that was not mounted. Later, it revokes its last key.
+                if keys.add_file(&text(content), *role).map_err(|error| error.about(path.display()))? == 0
+                    && is_first.get()
+                {
+                    fail!(InvalidField, "{} is empty of keys", path.display());
+                }
             }
-            // An unset variable or an empty secret must not quietly leave the service open.
-            if keys.iter().any(String::is_empty) {
-                fail!(InvalidField, "{flag} or its file is empty");
-            }
-            Ok(keys.iter().map(|key| hashed(key.as_bytes())).collect())
-        };
-        let api = gather(&config.api_key, &config.api_key_file, "--api-key")?;
-        let admin = gather(config.admin_key.as_slice(), &config.admin_key_file, "--admin-key")?;
-        if admin.iter().any(|key| api.contains(key)) {
-            fail!(InvalidField, "--admin-key must differ from every --api-key");
-        }
-        Ok(Self { api, admin })
-    }
-
-    pub(super) fn is_empty(&self) -> bool {
-        self.api.is_empty() && self.admin.is_empty()
-    }
-}
-
-impl Service {
-    /// The caller that a request's headers show.
-    pub fn authenticate(&self, uri: &Uri, headers: &HeaderMap) -> Result<Caller> {
-        let Some(authorization) = headers.get(header::AUTHORIZATION).filter(|_| !self.keys.is_empty()) else {
-            if !(self.config.allow_anonymous || (self.keys.api.is_empty() && self.config.listen.ip().is_loopback())) {
-                fail!(Unauthorized, "send a key as `Authorization: Bearer KEY`");
-            }
-            self.refuse_foreign_pages(uri, headers)?;
-            return Ok(Caller { id: "anonymous".to_owned(), is_admin: false });
-        };
-        let bearer =
-            authorization.as_bytes().split_at_checked(7).filter(|(scheme, _)| scheme.eq_ignore_ascii_case(b"bearer "));
-        let offered = hashed(bearer.map_or(&[], |(_, key)| key.trim_ascii()));
-        let is_among = |keys: &[Hashed]| {
-            bool::from(keys.iter().fold(0.into(), |found: subtle::Choice, key| found | key.ct_eq(&offered)))
-        };
-        let (is_admin, is_known) = (is_among(&self.keys.admin), is_among(&self.keys.api));
-        if !(is_admin || is_known) {
-            fail!(Unauthorized, "the key is not known");
-        }
-        Ok(Caller {
-            id: format!("{}-{}", if is_admin { "admin" } else { "key" }, &blake3::hash(&offered).to_hex()[..16]),
-            is_admin,
+            is_first.set(false);
+            Ok(keys)
         })
     }
 
-    /// With no key to lack, any web page that the operator visits could call the service. Browsers name such a page
-    /// in `Origin`. One that points its own domain at this machine (DNS rebinding) gives itself away in `Host`.
-    fn refuse_foreign_pages(&self, uri: &Uri, headers: &HeaderMap) -> Result<()> {
-        let get = |name: &str| headers.get(name).map(|value| value.to_str().unwrap_or("?"));
-        let host = get("host").or(uri.authority().map(|authority| authority.as_str())).unwrap_or("localhost");
-        let is_own =
-            |origin: &str| origin.split_once("://").is_some_and(|(_, origin)| origin.eq_ignore_ascii_case(host));
-        if !get("origin").is_none_or(is_own) || matches!(get("sec-fetch-site"), Some("cross-site" | "same-site")) {
-            fail!(Forbidden, "a page from another origin cannot call the service without a key");
+    pub(super) fn caller(&self, key: &[u8]) -> Option<Caller> {
+        self.callers.get(&hashed(key)).cloned()
+    }
+
+    /// Adds the lines `KEY` or `NAME KEY`, and counts them. A word that starts with `#` starts a comment.
+    fn add_file(&mut self, file: &str, role: Role) -> Result<usize> {
+        let mut count = 0;
+        for (index, line) in file.lines().enumerate() {
+            let words: Vec<_> = line.split_whitespace().take_while(|word| !word.starts_with('#')).collect();
+            let added = match words[..] {
+                [] => continue,
+                [key] => self.add(None, key, role),
+                [name, key] => self.add(Some(name), key, role),
+                _ => Err(Error::new(crate::Code::InvalidField, "expected KEY or NAME KEY; start a comment with #")),
+            };
+            added.map_err(|error| error.about(format_args!("line {}", index + 1)))?;
+            count += 1;
         }
-        // A name with no dot, such as a proxy gives its upstream, cannot be registered by a stranger.
-        let name = host.split(':').next().unwrap_or(host).to_ascii_lowercase();
-        if !(self.config.allow_anonymous
-            || !name.contains('.')
-            || name.ends_with(".localhost")
-            || name.parse::<IpAddr>().is_ok())
-        {
+        Ok(count)
+    }
+
+    /// No error quotes the key or the name, which may be a key in the wrong place.
+    fn add(&mut self, name: Option<&str>, key: &str, role: Role) -> Result<()> {
+        if key.is_empty() {
+            fail!(InvalidField, "the key is empty");
+        }
+        if key.chars().count() < self.least_letters {
             fail!(
-                Forbidden,
-                "without a key the service answers only to a local host name; set --api-key to serve others"
+                InvalidField,
+                "away from loopback a key needs {LEAST_KEY_LETTERS} characters; make one with `openssl rand -hex 24`"
             );
         }
-        Ok(())
-    }
-
-    /// Refuses anyone but the admin.
-    pub fn require_admin(&self, caller: &Caller, action: &str) -> Result<()> {
-        match caller.is_admin {
-            true => Ok(()),
-            false if self.keys.admin.is_empty() => {
-                fail!(Forbidden, "{action} needs the admin key, and the service was started without --admin-key")
-            }
-            false if caller.id == "anonymous" => fail!(Unauthorized, "{action} needs the admin key"),
-            false => fail!(Forbidden, "{action} needs the admin key"),
+        let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "._-".contains(letter);
+        if name.is_some_and(|name| name.len() > MOST_NAME_BYTES || !name.chars().all(is_plain) || name == ANONYMOUS) {
+            fail!(
+                InvalidField,
+                "a name is up to {MOST_NAME_BYTES} letters, digits, dots, underscores or hyphens, and not {ANONYMOUS}"
+            );
+        }
+        let hash = hashed(key.as_bytes());
+        let prefix = if role == Role::Admin { "admin" } else { "key" };
+        let id = name.map_or_else(|| format!("{prefix}-{}", &blake3::hash(&hash).to_hex()[..16]), str::to_owned);
+        let caller = Caller { id: id.into(), role };
+        if role == Role::Admin && self.callers.values().any(|other| other.id == caller.id && other.role != role) {
+            fail!(InvalidField, "the admin key's name is also that of an API key");
+        }
+        match self.callers.insert(hash, caller.clone()) {
+            Some(other) if other.role != role => fail!(InvalidField, "--admin-key must differ from every --api-key"),
+            Some(other) if other != caller => fail!(InvalidField, "this key is already there under another name"),
+            _ => Ok(()),
         }
     }
+}
 
-    /// Where keys are set, keeps from all but the admin what would help an attacker tune.
-    pub fn require_insider(&self, caller: &Caller, action: &str) -> Result<()> {
-        if self.keys.is_empty() { Ok(()) } else { self.require_admin(caller, action) }
-    }
+fn hashed(key: &[u8]) -> [u8; 32] {
+    blake3::derive_key("irislive 2027 API key", key)
 }

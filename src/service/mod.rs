@@ -1,52 +1,59 @@
-//! All that both transports share: admission, the worker pool, keys, challenges and the audit log.
+//! All that the transports share: keys, admission, the worker pool, the registry's policy, challenges and the audit log.
 //!
-//! A transport asks for a [`Call`] before it reads a body, feeds what arrives to an [`Upload`], and translates the
+//! A transport has a [`Call`] admitted before it reads a body, feeds what arrives to an [`Upload`], and translates the
 //! [`Answer`] or the [`Error`](crate::Error).
 
+mod access;
 mod admission;
 mod answer;
-mod body;
+mod challenges;
+mod clips;
 mod config;
 mod fields;
 mod frames;
+mod json;
 mod judging;
 mod keys;
-mod listener;
+mod ledger;
+mod memory;
+mod method;
+mod metrics;
 mod models;
+mod policy;
 mod pool;
+mod registry;
+mod reload;
+mod requests;
 mod telemetry;
+mod upkeep;
 mod upload;
 
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, RwLock};
-use std::time::Duration;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use tokio::sync::{Mutex, Semaphore};
+use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-pub use admission::{Call, CallKind};
+pub(crate) use self::metrics::shed;
+pub use access::Credentials;
+pub use admission::Call;
 pub use answer::{Answer, AuditRecord};
-pub(crate) use body::refuse;
+pub(crate) use config::seconds;
 pub use config::{Config, Secret};
-pub use fields::Fields;
-pub(crate) use fields::fields_of;
+pub use fields::{Field, FieldType, Fields, Value};
 pub use judging::StreamUpdate;
-pub use keys::Caller;
-pub use listener::Listener;
-#[cfg(feature = "cli")]
-pub(crate) use listener::cryptography;
+pub use keys::{Caller, Role};
+pub use memory::Buffer;
+pub use method::{CallKind, Method};
+pub use policy::Policy;
 pub use pool::Pool;
+pub use registry::Registry;
+pub use reload::Reloaded;
+pub use requests::{Choice, Light, PairRequest, SequenceRequest, TraceRequest};
 pub use telemetry::Telemetry;
-pub(crate) use telemetry::{RequestId, observe, render_metrics};
 pub use upload::Upload;
 
 use crate::Result;
-use crate::store::{Catalogue, Store};
-
-/// How often the registry is read again. This is also the check of the database behind `/readyz`.
-const REFRESH: Duration = Duration::from_secs(1);
-/// Refreshes between purges of old records.
-const REFRESHES_A_PURGE: u64 = 30;
+use crate::store::{Address, IfMissing, Store};
 
 /// The running service, without its sockets.
 pub struct Service {
@@ -56,61 +63,52 @@ pub struct Service {
     pub pool: Pool,
     /// Cancelled when the service is asked to stop.
     pub stopping: CancellationToken,
+    /// Cancelled a little later, when it takes no more requests.
+    pub closing: CancellationToken,
+    /// Send on this to have keys and certificates read again.
+    pub reloads: watch::Sender<()>,
     store: Store,
-    keys: keys::Keys,
-    admission: admission::Admission,
-    /// Clips being unpacked, each by a thread and perhaps an ffmpeg of its own.
-    clip_readers: Arc<Semaphore>,
-    catalogue: RwLock<Arc<Catalogue>>,
-    /// Held over a refresh, so that an older reading never replaces a newer one.
-    refreshing: Mutex<()>,
-    is_database_up: AtomicBool,
+    registry: Registry,
+    keys: Reloaded<keys::Keys>,
+    ledger: Arc<ledger::Ledger>,
+    database: upkeep::DatabaseHealth,
+    database_turns: admission::DatabaseTurns,
 }
 
 impl Service {
     /// Checks `config`, opens the database, and starts the upkeep that lasts as long as the service.
     pub async fn start(config: Config) -> Result<Arc<Self>> {
-        let keys = config.check()?;
-        telemetry::upkeep();
-        let store = Store::open(config.database.reveal()).await?;
+        self::metrics::register(&config);
+        let reloads = watch::Sender::new(());
+        let keys = keys::Keys::watch(&config, &reloads);
+        config.check(keys.as_ref().err())?;
+        let store = Store::open(&Address::parse(config.database.reveal())?, IfMissing::Create).await?;
+        let registry = Registry::new(store.clone(), config.policy()).await?;
+        config.policy().check_defaults(&registry.catalogue(), &config.calls)?;
         let service = Arc::new(Self {
             pool: Pool::new(config.workers())?,
             stopping: CancellationToken::new(),
-            admission: admission::Admission::new(&config),
-            clip_readers: Arc::new(Semaphore::new(config.workers())),
-            catalogue: RwLock::new(Arc::new(store.catalogue(&Catalogue::default()).await?)),
-            refreshing: Mutex::new(()),
-            is_database_up: AtomicBool::new(true),
+            closing: CancellationToken::new(),
+            ledger: ledger::Ledger::new(config.capacity()),
+            database: upkeep::DatabaseHealth::default(),
+            database_turns: admission::DatabaseTurns::default(),
+            keys: keys?,
             config,
+            reloads,
             store,
-            keys,
+            registry,
         });
-        let weak = Arc::downgrade(&service);
-        tokio::spawn(async move {
-            for turn in 0u64.. {
-                let Some(service) = weak.upgrade().filter(|service| !service.stopping.is_cancelled()) else { break };
-                service.upkeep(turn % REFRESHES_A_PURGE == 0).await;
-                drop(service);
-                tokio::time::sleep(REFRESH).await;
-            }
-        });
+        service.start_upkeep().await;
         Ok(service)
     }
 
-    async fn upkeep(&self, is_purge_due: bool) {
-        telemetry::upkeep();
-        let is_up = self.refresh().await.is_ok();
-        if self.is_database_up.swap(is_up, Ordering::Relaxed) != is_up {
-            tracing::warn!(is_up, "the database's state changed");
-        }
-        if is_up && is_purge_due {
-            // A failure is logged where it happens, and the next purge makes up for it.
-            let _ = self.store.purge(self.config.audit_retention()).await;
-        }
+    /// Closes the database, once no request is left.
+    pub async fn close(&self) {
+        self.store.close().await;
     }
+}
 
-    /// Whether a load balancer should send requests here.
-    pub fn is_ready(&self) -> bool {
-        self.is_database_up.load(Ordering::Relaxed) && !self.stopping.is_cancelled()
-    }
+/// Nothing under these locks is left half done by a panic, so one fails only its own request.
+pub(crate) fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
 }

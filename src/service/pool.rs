@@ -1,63 +1,188 @@
 //! The threads that do all the work on pixels, apart from the threads that move bytes.
 
-use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::collections::VecDeque;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::time::Instant;
 
-use tokio::runtime::{Builder, Runtime};
-use tokio_util::task::AbortOnDropHandle;
+use tokio::sync::oneshot;
 
-use super::telemetry::record_stage;
+use super::lock;
+use super::metrics::record_stage;
 use crate::{Code, Error, Result};
 
-/// A fixed number of workers on one first-in, first-out queue.
-pub struct Pool {
-    /// Only its blocking pool is used, which queues jobs and turns a panic into an error.
-    runtime: Option<Runtime>,
-    /// Each waiting job holds a clone, so that the count of clones is the backlog.
-    waiting: Arc<()>,
+/// Threads beyond the workers, for keys that find them all taken by others.
+const STANDBYS: usize = 2;
+
+/// A job, which returns the step that hands its result over.
+type Job = Box<dyn FnOnce() -> Box<dyn FnOnce()> + Send>;
+
+/// A fixed number of workers, which take each key's jobs in order and the keys in turn.
+///
+/// A job cannot be interrupted, and one may take seconds. So a key with no job running does not wait for a worker: its
+/// job goes to a standby thread, and the operating system shares the processors out.
+pub struct Pool(Arc<Shared>);
+
+#[derive(Default)]
+struct Shared {
+    queues: Mutex<Queues>,
+    for_workers: Condvar,
+    for_standbys: Condvar,
+}
+
+#[derive(Default)]
+struct Queues {
+    /// One for each key that has jobs. The key that was served last is last.
+    lanes: Vec<Lane>,
+    next_number: u64,
+    idle_workers: usize,
+    is_closed: bool,
+}
+
+struct Lane {
+    caller: Arc<str>,
+    waiting: VecDeque<(u64, Job)>,
+    running: usize,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Duty {
+    Worker,
+    Standby,
 }
 
 impl Pool {
     pub(super) fn new(workers: usize) -> Result<Self> {
-        let mut builder = Builder::new_current_thread();
-        let runtime = builder
-            .max_blocking_threads(workers)
-            .thread_name("worker")
-            .thread_keep_alive(Duration::from_secs(86_400))
-            .build()?;
-        Ok(Self { runtime: Some(runtime), waiting: Arc::default() })
+        let pool = Self(Arc::default());
+        for duty in std::iter::repeat_n(Duty::Worker, workers).chain([Duty::Standby; STANDBYS]) {
+            let shared = pool.0.clone();
+            std::thread::Builder::new().name("worker".into()).spawn(move || shared.work(duty))?;
+        }
+        Ok(pool)
     }
 
-    /// Queues `job` now. If the returned future is dropped before a worker takes the job, it never runs.
-    pub fn run<T, Job>(&self, job: Job) -> impl Future<Output = Result<T>> + Send + Sync + use<T, Job>
+    /// Queues `caller`'s `job` now. If the returned future is dropped before a thread takes the job, it never runs.
+    pub fn run<T, F>(&self, caller: &Arc<str>, job: F) -> impl Future<Output = Result<T>> + Send + Sync + use<T, F>
     where
         T: Send + 'static,
-        Job: FnOnce() -> Result<T> + Send + 'static,
+        F: FnOnce() -> Result<T> + Send + 'static,
     {
-        let (waiting, queued) = (self.waiting.clone(), Instant::now());
-        let task = self.runtime.as_ref().map(|runtime| {
-            AbortOnDropHandle::new(runtime.spawn_blocking(move || {
-                drop(waiting);
-                record_stage("queue", queued);
-                job()
-            }))
+        let ((sender, receiver), queued) = (oneshot::channel(), Instant::now());
+        let job: Job = Box::new(move || {
+            record_stage("queue", queued);
+            let result = catch_unwind(AssertUnwindSafe(job)).unwrap_or_else(|_| Err(failed()));
+            Box::new(move || _ = sender.send(result))
         });
-        async move { task.ok_or_else(failed)?.await.map_err(|_| failed())? }
+        let mut queues = lock(&self.0.queues);
+        let ticket = Ticket { shared: self.0.clone(), caller: caller.clone(), number: queues.push(caller, job) };
+        self.0.wake(&queues);
+        async move {
+            let _ticket = ticket;
+            receiver.await.map_err(|_| failed())?
+        }
     }
 
     /// How many jobs are waiting for a worker.
     pub fn backlog(&self) -> usize {
-        Arc::strong_count(&self.waiting) - 1
+        lock(&self.0.queues).lanes.iter().map(|lane| lane.waiting.len()).sum()
+    }
+}
+
+impl Drop for Pool {
+    fn drop(&mut self) {
+        lock(&self.0.queues).is_closed = true;
+        self.0.for_workers.notify_all();
+        self.0.for_standbys.notify_all();
+    }
+}
+
+impl Shared {
+    fn work(&self, duty: Duty) {
+        let (signal, idle) = if duty == Duty::Worker { (&self.for_workers, 1) } else { (&self.for_standbys, 0) };
+        let mut queues = lock(&self.queues);
+        while !queues.is_closed {
+            let Some((caller, job)) = queues.pop(duty) else {
+                queues.idle_workers += idle;
+                queues = signal.wait(queues).unwrap_or_else(PoisonError::into_inner);
+                queues.idle_workers -= idle;
+                continue;
+            };
+            self.wake(&queues);
+            drop(queues);
+            let hand_over = job();
+            // The job has ended before its caller hears, who may then queue the next as a key with none running.
+            lock(&self.queues).change(&caller, |lane| lane.running -= 1);
+            hand_over();
+            queues = lock(&self.queues);
+        }
+    }
+
+    /// Wakes a thread for the next job, if there is one that an idle thread may take.
+    fn wake(&self, queues: &Queues) {
+        if queues.idle_workers > 0 && queues.next(Duty::Worker).is_some() {
+            self.for_workers.notify_one();
+        } else if queues.next(Duty::Standby).is_some() {
+            self.for_standbys.notify_one();
+        }
+    }
+}
+
+impl Queues {
+    fn push(&mut self, caller: &Arc<str>, job: Job) -> u64 {
+        if !self.lanes.iter().any(|lane| lane.caller == *caller) {
+            self.lanes.push(Lane { caller: caller.clone(), waiting: VecDeque::new(), running: 0 });
+        }
+        let number = self.next_number;
+        self.next_number += 1;
+        self.change(caller, |lane| lane.waiting.push_back((number, job)));
+        number
+    }
+
+    /// The lane whose turn it is: of those with the fewest jobs running, the one that has waited longest.
+    fn next(&self, duty: Duty) -> Option<usize> {
+        let waiting = self.lanes.iter().enumerate().filter(|(_, lane)| !lane.waiting.is_empty());
+        let (index, lane) = waiting.min_by_key(|(_, lane)| lane.running)?;
+        let is_crowded_out = lane.running == 0 && self.idle_workers == 0 && self.lanes.len() > 1;
+        (duty == Duty::Worker || is_crowded_out).then_some(index)
+    }
+
+    fn pop(&mut self, duty: Duty) -> Option<(Arc<str>, Job)> {
+        let index = self.next(duty)?;
+        self.lanes[index..].rotate_left(1);
+        let lane = self.lanes.last_mut()?;
+        lane.running += 1;
+        Some((lane.caller.clone(), lane.waiting.pop_front()?.1))
+    }
+
+    /// Changes `caller`'s lane, and removes it if that leaves it empty.
+    fn change<T>(&mut self, caller: &str, change: impl FnOnce(&mut Lane) -> T) -> Option<T> {
+        let index = self.lanes.iter().position(|lane| *lane.caller == *caller)?;
+        let output = change(&mut self.lanes[index]);
+        if self.lanes[index].running == 0 && self.lanes[index].waiting.is_empty() {
+            self.lanes.remove(index);
+        }
+        Some(output)
+    }
+}
+
+/// Takes a job out of the queue when its caller leaves, and with it the memory that the job holds.
+struct Ticket {
+    shared: Arc<Shared>,
+    caller: Arc<str>,
+    number: u64,
+}
+
+impl Drop for Ticket {
+    fn drop(&mut self) {
+        let withdraw = |lane: &mut Lane| {
+            let index = lane.waiting.binary_search_by_key(&self.number, |(number, _)| *number).ok()?;
+            lane.waiting.remove(index)
+        };
+        let withdrawn = lock(&self.shared.queues).change(&self.caller, withdraw);
+        drop(withdrawn);
     }
 }
 
 pub(super) fn failed() -> Error {
     Error::new(Code::Internal, "measuring this request failed")
-}
-
-impl Drop for Pool {
-    fn drop(&mut self) {
-        // Waiting for the workers here would block whichever async thread dropped the service.
-        self.runtime.take().into_iter().for_each(Runtime::shutdown_background);
-    }
 }

@@ -1,48 +1,58 @@
-//! A capture on its way in: fields, frames, a clip and images, in any order.
+//! A request on its way in: fields, frames, a clip and images, in any order.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use bytes::Bytes;
 
+use super::clips::Clip;
 use super::frames::Frames;
-use super::judging::Terms;
-use super::{Call, CallKind, Fields};
-use crate::capture::{Arriving, ClipFrame, Limits, Picture, Tally};
-use crate::verify::{Stimulus, Watch};
+use super::judging::Stream;
+use super::ledger::{Grant, Need};
+use super::memory::Growing;
+use super::{Call, Field, Fields, Light, Method, Value};
+use crate::capture::{Arriving, ClipFrame, Limits, Picture, Tally, TraceFile};
+use crate::verify::Stimulus;
 use crate::{Error, Result};
 
 /// A clip is copied and hashed this much at a time, so that one huge message holds up no other request.
-const TURN_BYTES: usize = 1 << 20;
+const TURN_BYTES: usize = 256 << 10;
+/// A body this small is parsed in less time than handing it to a worker takes.
+const SMALL_BODY_BYTES: usize = 16 << 10;
+/// Parsing a body may hold its text again at twice the length, and a string out of that.
+const PARSING_GROWTH: usize = 4;
+/// What a number in a list takes, with room for the list to double.
+const NUMBER_BYTES: usize = 2 * size_of::<f64>();
 
 /// Everything that one call has sent so far.
 pub struct Upload {
-    pub(super) call: Arc<Call>,
-    pub(super) kind: CallKind,
+    /// The call.
+    pub call: Arc<Call>,
     pub(super) fields: Fields,
     pub(super) frames: Frames,
-    pub(super) clip: Option<Arriving>,
-    pub(super) images: BTreeMap<String, Bytes>,
-    /// A stream's terms, fixed at its first frame.
-    pub(super) stream: Option<(Terms, Watch)>,
+    pub(super) clip: Option<Clip>,
+    pub(super) images: BTreeMap<Field, Bytes>,
+    /// A stream's state, from its first frame on.
+    pub(super) stream: Option<Stream>,
+    /// The memory of the fields' lists.
+    lists: Growing,
     tally: Tally,
     bytes: usize,
 }
 
 impl Upload {
     /// An upload with nothing in it yet.
-    pub fn new(call: Arc<Call>, kind: CallKind) -> Self {
-        let (frames, tally) = (Frames::new(call.clone()), Tally::new(call.service.config.limits));
+    pub fn new(call: Arc<Call>) -> Self {
         Self {
+            frames: Frames::new(call.clone()),
+            tally: Tally::new(call.service.config.limits),
             call,
-            kind,
             fields: Fields::default(),
-            frames,
-            tally,
             clip: None,
             images: BTreeMap::new(),
-            bytes: 0,
             stream: None,
+            lists: Growing::default(),
+            bytes: 0,
         }
     }
 
@@ -51,51 +61,116 @@ impl Upload {
         self.call.service.config.limits
     }
 
-    /// Takes more fields.
-    pub fn add_fields(&mut self, fields: Fields) -> Result<()> {
-        self.fields.merge(fields)?;
-        self.limits().check_frames(self.fields.times_s.len()).map_err(|error| error.in_field("times_s"))
+    /// The values so far.
+    pub fn fields(&self) -> &Fields {
+        &self.fields
+    }
+
+    /// Takes a value. A stream's frames are judged as they come, so what they are judged by cannot follow them.
+    pub async fn add_value(&mut self, field: Field, value: Value<'_>) -> Result<()> {
+        let is_news = self.fields.put(field, value, &self.call.service.config.limits)?;
+        if is_news && self.stream.is_some() && ![Field::TimesS, Field::TransactionId].contains(&field) {
+            return Err(Error::invalid(field.name(), "in a stream it must come with or before the first frame"));
+        }
+        self.count_lists().await
+    }
+
+    /// Takes a JSON object of values.
+    pub async fn add_json(&mut self, body: Bytes) -> Result<()> {
+        let (method, limits) = (self.call.method, self.limits());
+        self.parse(body, move |fields, body| fields.put_json(method, body, &limits)).await
+    }
+
+    /// Takes a trace's samples as a table.
+    pub async fn add_table(&mut self, body: Bytes) -> Result<()> {
+        let limits = self.limits();
+        self.parse(body, move |fields, body| {
+            // The content decides the format, and JSON may hold any of the call's fields.
+            if crate::capture::table::text(&body[..body.len().min(SMALL_BODY_BYTES)]).trim_start().starts_with('{') {
+                return fields.put_json(Method::Trace, body, &limits);
+            }
+            let TraceFile { trace, .. } = TraceFile::parse(body, &limits)?;
+            fields.put(Field::TS, Value::Numbers(trace.t_s().to_vec()), &limits)?;
+            let size = trace.size().iter().map(|size| size.unwrap_or(f64::NAN)).collect();
+            fields.put(Field::Size, Value::Numbers(size), &limits).map(drop)
+        })
+        .await
+    }
+
+    async fn parse(
+        &mut self,
+        body: Bytes,
+        parse: impl FnOnce(&mut Fields, &[u8]) -> Result<()> + Send + 'static,
+    ) -> Result<()> {
+        let (mut fields, length) = (std::mem::take(&mut self.fields), body.len());
+        let job = move || parse(&mut fields, &body).map(|()| fields);
+        self.fields =
+            if length <= SMALL_BODY_BYTES { job() } else { self.call.run(PARSING_GROWTH * length, job).await }?;
+        self.count_lists().await
+    }
+
+    async fn count_lists(&mut self) -> Result<()> {
+        let Fields { times_s, t_s, size, .. } = &self.fields;
+        let numbers: usize = [times_s, t_s, size].into_iter().flatten().map(Vec::len).sum();
+        self.lists.grow_to(NUMBER_BYTES * numbers, &self.call).await
     }
 
     /// Takes a whole `frame` or image, or the next piece of the `clip`.
-    pub async fn add_file(&mut self, field: &str, file: Bytes) -> Result<()> {
-        let limits = self.limits();
+    pub async fn add_file(&mut self, field: Field, file: Bytes) -> Result<()> {
         self.bytes += file.len();
-        limits.check_bytes(self.bytes)?;
+        self.limits().check_bytes(self.bytes)?;
         let both = || Error::invalid("clip", "send either frames or one clip, not both");
         match field {
-            "frame" if self.clip.is_some() => Err(both()),
-            "clip" if self.clip.is_none() && self.frames.count > 0 => Err(both()),
-            "frame" => {
-                let (index, picture) = (self.frames.count, Picture::open(file, self.fields.raw_shape()?, &limits));
+            Field::Frame if self.clip.is_some() => Err(both()),
+            Field::Clip if self.clip.is_none() && self.frames.count > 0 => Err(both()),
+            Field::Frame => {
+                let (index, picture) = (self.frames.count, self.open(file).await);
                 let frame = picture.and_then(|picture| self.count(ClipFrame { picture, time_s: None }));
-                let frame = frame.map_err(|error| Error { field: Some(field.into()), ..error.in_frame(index) })?;
-                self.frames.push("frame", frame, self.is_needed(index)).await
+                let blame = |error: Error| Error {
+                    field: error.field.clone().or(Some("frame".into())),
+                    ..error.in_frame(index)
+                };
+                self.frames.push("frame", frame.map_err(blame)?, None, self.is_needed(index)).await
             }
-            "clip" => self.add_piece(&file).await,
-            _ => {
-                self.call.keep(file.len())?;
-                let earlier = self.images.insert(field.to_owned(), file);
-                earlier.map_or(Ok(()), |_| Err(Error::invalid(field, "it was given twice")))
-            }
+            Field::Clip => self.add_piece(&file).await,
+            _ => self
+                .images
+                .insert(field, file)
+                .map_or(Ok(()), |_| Err(Error::invalid(field.name(), "it was given twice"))),
+        }
+    }
+
+    /// The image that was sent as `field`.
+    pub(super) async fn picture(&self, field: Field) -> Result<Option<Picture>> {
+        let Some(file) = self.images.get(&field) else { return Ok(None) };
+        self.open(file.clone()).await.map(Some).map_err(|error| error.in_field(field.name()))
+    }
+
+    async fn open(&self, file: Bytes) -> Result<Picture> {
+        let (raw, limits) = (self.fields.raw()?, self.limits());
+        match Picture::is_quick_to_open(&file, raw) {
+            true => Picture::open(file, raw, &limits),
+            false => self.call.run(PARSING_GROWTH * file.len(), move || Picture::open(file, raw, &limits)).await,
         }
     }
 
     async fn add_piece(&mut self, piece: &[u8]) -> Result<()> {
         // The console's pictures are picked from the whole clip, so its head is not shown and it is held.
-        let head = if self.kind == CallKind::Inspect { &[] } else { piece };
-        let mut clip = self.clip.take().map_or_else(|| Arriving::new(head, &self.limits()), Ok)?;
-        if clip.is_held() {
-            self.call.keep(piece.len())?;
-        }
-        for (turn, mut input) in piece.chunks(TURN_BYTES).enumerate() {
-            if turn > 0 {
-                tokio::task::yield_now().await;
-            }
-            while let Some(frame) = clip.read(&mut input).transpose() {
+        let head = if self.call.method == Method::Preview { &[] } else { piece };
+        let mut clip = match self.clip.take() {
+            Some(clip) => clip,
+            None => Clip { arriving: Arriving::new(head, &self.limits())?, memory: Growing::default() },
+        };
+        for mut input in piece.chunks(TURN_BYTES) {
+            clip.memory.grow_to(clip.arriving.footprint() + input.len(), &self.call).await?;
+            while let Some(frame) = clip.arriving.read(&mut input).transpose() {
                 let (index, frame) = (self.frames.count, frame.and_then(|frame| self.count(frame)));
                 let frame = frame.map_err(|error| error.in_frame(index).in_field("clip"))?;
-                self.frames.push("clip", frame, self.is_needed(index)).await?;
+                let file: Grant = self.call.account.take(Need::Memory(frame.picture.file_bytes())).await?;
+                self.frames.push("clip", frame, Some(file), self.is_needed(index)).await?;
+            }
+            if piece.len() > TURN_BYTES {
+                tokio::task::yield_now().await;
             }
         }
         self.clip = Some(clip);
@@ -108,11 +183,13 @@ impl Upload {
 
     /// Whether the frame at `index` could change the verdict, whatever fields are still to come.
     fn is_needed(&self, index: usize) -> bool {
+        let (fields, catalogue) = (&self.fields, self.call.service.registry.catalogue());
+        let Ok(Light::Timed(flash)) = fields.light() else { return true };
         // The model may be named later, so a frame is skipped only if it is too late for every one of them.
-        let (fields, catalogue) = (&self.fields, self.call.service.catalogue());
         let window_s = catalogue.models().filter_map(|model| Some(model.reflex().ok()?.window_s)).fold(0.0, f64::max);
-        let time_s = fields.times_s.get(index).copied().or(fields.fps.map(|fps| index as f64 / fps));
-        let end_s = fields.flash().ok().map(|flash| Stimulus::Light(flash).end_s(window_s));
-        self.kind == CallKind::Stream || !time_s.zip(end_s).is_some_and(|(time_s, end_s)| time_s > end_s)
+        let stated_s = fields.times_s.as_ref().and_then(|times_s| times_s.get(index).copied());
+        let time_s = stated_s.or(fields.fps.map(|fps| index as f64 / fps));
+        self.call.method == Method::Stream
+            || !time_s.is_some_and(|time_s| time_s > Stimulus::Light(flash).end_s(window_s))
     }
 }

@@ -2,18 +2,15 @@
 
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use jiff::Timestamp;
 use serde::Serialize;
 use uuid::Uuid;
 
-use super::{Store, now_ms, patiently};
+use super::{Store, ms_ago, timed, timestamp};
 use crate::capture::Flash;
-use crate::error::fail;
-use crate::reflex::{CHALLENGE_S, draw_flashes};
+use crate::reflex::CHALLENGE_S;
 use crate::{Code, Error, Result};
-
-/// An answer may come this much before the challenge's nominal end, since its last frame is taken before that.
-const LAST_FRAME_MS: i64 = 100;
 
 /// A schedule of flashes for the sensor to run once.
 #[derive(Clone, Debug, PartialEq, Serialize, utoipa::ToSchema)]
@@ -27,64 +24,60 @@ pub struct Challenge {
     pub duration_s: f64,
     /// When to turn the light on and off, in seconds from the first frame.
     pub flashes: Vec<Flash>,
+    /// When it was drawn.
     #[serde(skip)]
-    issued_ms: i64,
-}
-
-impl Challenge {
-    /// Refuses an answer that has arrived sooner than the flashes could have been run.
-    pub fn check_elapsed(&self) -> Result<()> {
-        let elapsed_ms = now_ms() - self.issued_ms;
-        if elapsed_ms + LAST_FRAME_MS < (self.duration_s * 1e3) as i64 {
-            let problem =
-                format!("the answer came {elapsed_ms} ms after a challenge that takes {} s to run", self.duration_s);
-            return Err(Error::new(Code::ChallengeTooEarly, problem).in_field("challenge"));
-        }
-        Ok(())
-    }
+    pub issued_at: Timestamp,
 }
 
 impl Store {
-    /// Draws a challenge for `caller`, unless they hold `most_open` already. On PostgreSQL, calls that overlap may each
+    /// Keeps `challenge` for `caller`, unless they hold `most_open` already. On PostgreSQL, calls that overlap may each
     /// take the last place, which is harmless in a cap that only guards storage.
-    pub async fn issue_challenge(&self, caller: &str, lifetime: Duration, most_open: u32) -> Result<Challenge> {
+    pub async fn add_challenge(&self, challenge: &Challenge, caller: &str, most_open: u32) -> Result<()> {
         const INSERT: &str = "INSERT INTO challenges (id, caller, flashes, issued_ms, expires_ms) SELECT $1, $2, $3, $4, $5 \
                               WHERE (SELECT COUNT(*) FROM challenges WHERE caller = $2 AND expires_ms > $4) < $6";
-        let (id, issued_ms) = (Uuid::new_v4().to_string(), now_ms());
-        // The thread's generator is cryptographically secure, so past schedules say nothing of the next.
-        let flashes = serde_json::json!(draw_flashes(&mut rand::rng())).to_string();
-        let expires_ms = issued_ms + lifetime.as_millis() as i64;
-        let insert = sqlx::query(INSERT)
-            .bind(&id)
-            .bind(caller)
-            .bind(&flashes)
-            .bind(issued_ms)
-            .bind(expires_ms)
-            .bind(i64::from(most_open));
-        if patiently(insert.execute(&self.pool)).await?.rows_affected() == 0 {
-            fail!(TooManyChallenges, "this key holds {most_open} open challenges; answer some or let them expire");
-        }
-        challenge(id, (flashes, issued_ms, expires_ms))
+        let (challenge, caller) = (challenge.clone(), caller.to_owned());
+        let written = self.writer.write(move |link| {
+            Box::pin(async move {
+                let insert = sqlx::query(INSERT)
+                    .bind(&challenge.id)
+                    .bind(&caller)
+                    .bind(serde_json::json!(challenge.flashes).to_string())
+                    .bind(challenge.issued_at.as_millisecond())
+                    .bind(challenge.expires_at.as_millisecond())
+                    .bind(i64::from(most_open));
+                if insert.execute(&mut *link).await?.rows_affected() == 0 {
+                    let problem = format!("this key holds {most_open} open challenges; answer some or let them expire");
+                    return Ok(Err(Error::new(Code::TooManyChallenges, problem)));
+                }
+                Ok(Ok(()))
+            })
+        });
+        written.await?
     }
 
-    /// The challenge `id`, if it is open and `caller`'s.
-    pub async fn open_challenge(&self, id: &str, caller: &str) -> Result<Challenge> {
+    /// The challenge `id`, if it is `caller`'s and has not been answered. It may have expired.
+    pub async fn challenge(&self, id: &str, caller: &str) -> Result<Challenge> {
         let id = Uuid::try_parse(id).map_err(|_| not_open())?.to_string();
-        let query = sqlx::query_as(
-            "SELECT flashes, issued_ms, expires_ms FROM challenges WHERE id = $1 AND caller = $2 AND expires_ms > $3",
-        );
-        let row = patiently(query.bind(&id).bind(caller).bind(now_ms()).fetch_optional(&self.pool)).await?;
-        challenge(id, row.ok_or_else(not_open)?)
+        let query =
+            sqlx::query_as("SELECT flashes, issued_ms, expires_ms FROM challenges WHERE id = $1 AND caller = $2");
+        let row = timed(query.bind(&id).bind(caller).fetch_optional(&self.readers)).await?;
+        let (flashes, issued_ms, expires_ms): (String, i64, i64) = row.ok_or_else(not_open)?;
+        Ok(Challenge {
+            id,
+            expires_at: timestamp(expires_ms)?,
+            duration_s: CHALLENGE_S,
+            flashes: serde_json::from_str(&flashes).map_err(|cause| Error::new(Code::Internal, cause))?,
+            issued_at: timestamp(issued_ms)?,
+        })
     }
-}
 
-fn challenge(id: String, (flashes, issued_ms, expires_ms): (String, i64, i64)) -> Result<Challenge> {
-    let flashes = serde_json::from_str(&flashes).map_err(|cause| Error::new(Code::Internal, cause))?;
-    let expires_at = Timestamp::from_millisecond(expires_ms).map_err(|cause| Error::new(Code::Internal, cause))?;
-    Ok(Challenge { id, expires_at, duration_s: CHALLENGE_S, flashes, issued_ms })
+    /// Deletes the challenges that expired over `grace` ago.
+    pub async fn purge_challenges(&self, grace: Duration) -> Result<()> {
+        const DELETE: &str = "DELETE FROM challenges WHERE expires_ms <= $1";
+        self.writer.write(move |link| sqlx::query(DELETE).bind(ms_ago(grace)).execute(link).boxed()).await.map(drop)
+    }
 }
 
 pub(super) fn not_open() -> Error {
-    Error::new(Code::InvalidChallenge, "it is unknown, expired or already answered; ask for a new one")
-        .in_field("challenge")
+    Error::new(Code::InvalidChallenge, "it is unknown or already answered; ask for a new one").in_field("challenge")
 }

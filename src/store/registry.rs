@@ -1,223 +1,185 @@
-//! The model registry. Models never change, and every change to the registry is one transaction.
+//! Changes to the model registry. Models never change, and each change is one transaction with its line of history.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
-
+use jiff::Timestamp;
 use serde::Serialize;
+use sqlx::AnyConnection;
 
-use super::{Store, now_ms, patiently};
-use crate::error::fail;
-use crate::model::{BUILT_IN_NAMES, Kind, Model, ModelRef, REFLEX_DEFAULT, SIMULATED_RIG, built_in};
-use crate::rates::OperatingPoint;
+use super::catalogue::ACTIVE;
+use super::{Store, now_ms, timed, timestamp};
+use crate::model::{Kind, Model, built_in};
 use crate::{Code, Error, Result};
 
-/// The kind and the name of each model that is on top of its kind's activations.
-const ACTIVE: &str = "SELECT kind, name FROM activations AS a WHERE position = (SELECT MAX(position) FROM activations WHERE kind = a.kind)";
+/// The position and the name of the two latest activations of a kind.
+const TOP_TWO: &str = "SELECT position, name FROM activations WHERE kind = $1 ORDER BY position DESC LIMIT 2";
 
-/// The registry at one moment, with the built-in models.
-#[derive(Clone, Debug)]
-pub struct Catalogue {
-    /// A stored file that no longer opens is kept as its error, so that it fails its own requests and no others.
-    models: BTreeMap<String, Result<Arc<Model>>>,
-    consented: BTreeSet<String>,
-    active: BTreeMap<Kind, String>,
-}
-
-/// A model as it is listed.
+/// One change to the registry.
 #[derive(Clone, Debug, PartialEq, Serialize, utoipa::ToSchema)]
-pub struct ModelSummary {
-    /// Its name, digest and kind of data.
-    #[serde(flatten)]
-    pub model: ModelRef,
-    /// The method that it serves.
-    pub kind: Kind,
-    /// Whether it answers calls that name no model.
-    pub active: bool,
-    /// How it was made.
-    pub procedure: String,
-    /// Its default operating point.
-    pub operating_point: OperatingPoint,
+pub struct ModelEvent {
+    /// When it was made.
+    #[schema(value_type = String, format = DateTime)]
+    pub at: Timestamp,
+    /// `import`, `activate`, `rollback` or `delete`.
+    pub action: String,
+    /// The model. For a rollback, the one that stopped being active.
+    pub name: String,
+    /// Its digest.
+    pub digest: Option<String>,
+    /// The name of the admin key, or `command-line`.
+    pub actor: String,
 }
 
-/// The registry of a fresh install.
-impl Default for Catalogue {
-    fn default() -> Self {
-        Self {
-            models: BUILT_IN_NAMES
-                .into_iter()
-                .filter_map(|name| Some((name.to_owned(), Ok(built_in(name)?))))
-                .collect(),
-            consented: BTreeSet::new(),
-            active: [(Kind::Reflex, REFLEX_DEFAULT.to_owned())].into(),
-        }
-    }
+/// A change that is being made, by an `actor` to the model called `name`.
+struct Change {
+    action: &'static str,
+    name: String,
+    actor: String,
 }
 
-impl Catalogue {
-    /// The model called `name`.
-    pub fn get(&self, name: &str) -> Result<Arc<Model>> {
-        self.models.get(name).cloned().unwrap_or_else(|| Err(unknown(name)))
+impl Change {
+    fn new(action: &'static str, name: &str, actor: &str) -> Self {
+        Self { action, name: name.to_owned(), actor: actor.to_owned() }
     }
 
-    /// The active model of `kind`. A fresh install has none for pairs.
-    pub fn active(&self, kind: Kind) -> Result<Option<Arc<Model>>> {
-        self.active.get(&kind).map(|name| self.get(name)).transpose()
-    }
-
-    /// Whether `model` may be served: its APCER is known, or an operator has accepted that it is not.
-    pub fn is_servable(&self, model: &Model) -> bool {
-        model.default_point().apcer.is_some() || self.consented.contains(model.name())
-    }
-
-    /// Every model that opens.
-    pub fn models(&self) -> impl Iterator<Item = &Arc<Model>> {
-        self.models.values().flatten()
-    }
-
-    /// How `model` is listed.
-    pub fn summary(&self, model: &Model) -> ModelSummary {
-        ModelSummary {
-            model: model.reference(),
-            kind: model.kind(),
-            active: self.active.get(&model.kind()).is_some_and(|name| name == model.name()),
-            procedure: model.content().provenance.procedure.clone(),
-            operating_point: model.default_point().clone(),
+    /// The digest of the model, if it is there.
+    async fn digest(&self, link: &mut AnyConnection) -> sqlx::Result<Option<String>> {
+        match built_in(&self.name) {
+            Some(model) => Ok(Some(model.reference().digest.to_string())),
+            None => {
+                sqlx::query_scalar("SELECT digest FROM models WHERE name = $1")
+                    .bind(&self.name)
+                    .fetch_optional(link)
+                    .await
+            }
         }
+    }
+
+    async fn add_to_history(&self, link: &mut AnyConnection) -> sqlx::Result<()> {
+        const INSERT: &str = "INSERT INTO model_history (number, at_ms, action, name, digest, actor) \
+                              SELECT COALESCE(MAX(number), 0) + 1, $1, $2, $3, $4, $5 FROM model_history";
+        let digest = self.digest(link).await?;
+        let insert =
+            sqlx::query(INSERT).bind(now_ms()).bind(self.action).bind(&self.name).bind(digest).bind(&self.actor);
+        insert.execute(link).await.map(drop)
     }
 }
 
 impl Store {
-    /// The registry as it is now. Only the files that `known` lacks are read.
-    pub async fn catalogue(&self, known: &Catalogue) -> Result<Catalogue> {
-        // Activations are read first: a model is imported before it is activated, so each is then sure to be listed.
-        let active: Vec<(String, String)> = patiently(sqlx::query_as(ACTIVE).fetch_all(&self.pool)).await?;
-        let stored: Vec<(String, String, i64)> =
-            patiently(sqlx::query_as("SELECT name, digest, has_consent FROM models").fetch_all(&self.pool)).await?;
-        let mut catalogue = Catalogue::default();
-        catalogue.active.extend(active.into_iter().filter_map(|(kind, name)| Some((kind.parse().ok()?, name))));
-        for (name, digest, has_consent) in stored {
-            let is_current = |model: &&Result<Arc<Model>>| {
-                model.as_ref().map_or(true, |model| model.reference().digest.to_string() == digest)
-            };
-            let model = match known.models.get(&name).filter(is_current) {
-                Some(model) => model.clone(),
-                None => {
-                    let file: String = patiently(
-                        sqlx::query_scalar("SELECT file FROM models WHERE name = $1").bind(&name).fetch_one(&self.pool),
-                    )
-                    .await?;
-                    Model::from_json(file.as_bytes()).map(Arc::new).map_err(|error| error.about(&name))
-                }
-            };
-            if has_consent != 0 {
-                catalogue.consented.insert(name.clone());
-            }
-            catalogue.models.insert(name, model);
-        }
-        Ok(catalogue)
-    }
-
     /// Stores `model`, and says whether it is new. No other model can take its name while it is stored.
-    pub async fn import(&self, model: &Model) -> Result<bool> {
-        const INSERT: &str = "INSERT INTO models (name, digest, file, imported_ms, has_consent) VALUES ($1, $2, $3, $4, 0) ON CONFLICT (name) DO NOTHING";
-        let (name, digest) = (model.name(), model.reference().digest.to_string());
-        let holder: String = match built_in(name) {
-            Some(built_in) => built_in.reference().digest.to_string(),
-            None => {
-                let insert = sqlx::query(INSERT).bind(name).bind(&digest).bind(model.to_json()).bind(now_ms());
-                if patiently(insert.execute(&self.pool)).await?.rows_affected() == 1 {
-                    return Ok(true);
+    pub async fn import(&self, model: &Model, actor: &str) -> Result<bool> {
+        const INSERT: &str =
+            "INSERT INTO models (name, digest, file, imported_ms, has_consent) VALUES ($1, $2, $3, $4, 0)";
+        let (change, lock) = (Change::new("import", model.name(), actor), self.writer.lock(&["registry"]));
+        let (digest, file) = (model.reference().digest.to_string(), model.to_json());
+        let written = self.writer.write(move |link| {
+            Box::pin(async move {
+                lock.take(link).await?;
+                if let Some(holder) = change.digest(link).await? {
+                    let problem =
+                        "a different model has this name; models never change, so train this one under a new name";
+                    return Ok(if holder == digest { Ok(false) } else { Err(conflict(problem).about(change.name)) });
                 }
-                patiently(
-                    sqlx::query_scalar("SELECT digest FROM models WHERE name = $1").bind(name).fetch_one(&self.pool),
-                )
-                .await?
-            }
-        };
-        if holder != digest {
-            fail!(
-                Conflict,
-                "a different model is already called {name}; models never change, so train this one under a new name"
-            );
-        }
-        Ok(false)
+                sqlx::query(INSERT)
+                    .bind(&change.name)
+                    .bind(digest)
+                    .bind(file)
+                    .bind(now_ms())
+                    .execute(&mut *link)
+                    .await?;
+                change.add_to_history(link).await.map(|()| Ok(true))
+            })
+        });
+        written.await?
     }
 
-    /// Makes `model`, which is in `catalogue`, the active one of its kind.
-    pub async fn activate(&self, catalogue: &Catalogue, model: &Model, accepts_unknown_apcer: bool) -> Result<()> {
+    /// Makes `model` the active one of its kind.
+    pub async fn activate(&self, model: &Model, actor: &str) -> Result<()> {
         const PUSH: &str = "INSERT INTO activations (kind, position, name, activated_ms) \
-                            SELECT $1, COALESCE(MAX(position), 0) + 1, $2, $3 FROM activations WHERE kind = $1 ON CONFLICT DO NOTHING";
-        let name = model.name();
-        if name == SIMULATED_RIG {
-            fail!(Conflict, "{name} says nothing of a real rig, so it answers only when a call names it");
-        }
-        if !(catalogue.is_servable(model) || accepts_unknown_apcer) {
-            fail!(
-                Conflict,
-                "{name} was calibrated on no attacks, so its APCER is unknown; activate it with accept_unknown_apcer (--accept-unknown-apcer) to serve it anyway"
-            );
-        }
-        if catalogue.summary(model).active {
-            return Ok(());
-        }
-        let pushed = patiently(async {
-            let mut transaction = self.pool.begin().await?;
-            let consent = sqlx::query("UPDATE models SET has_consent = 1 WHERE name = $1").bind(name);
-            let is_stored = consent.execute(&mut *transaction).await?.rows_affected() == 1 || built_in(name).is_some();
-            let push = sqlx::query(PUSH)
-                .bind(model.kind().to_string())
-                .bind(name)
-                .bind(now_ms())
-                .execute(&mut *transaction)
-                .await?;
-            if is_stored && push.rows_affected() == 1 { transaction.commit().await.map(|()| true) } else { Ok(false) }
+                            SELECT $1, COALESCE(MAX(position), 0) + 1, $2, $3 FROM activations WHERE kind = $1";
+        let (change, lock) = (Change::new("activate", model.name(), actor), self.writer.lock(&["registry"]));
+        let (kind, digest) = (model.kind().to_string(), model.reference().digest.to_string());
+        let written = self.writer.write(move |link| {
+            Box::pin(async move {
+                lock.take(link).await?;
+                if change.digest(link).await? != Some(digest) {
+                    return Ok(Err(changed_meanwhile()));
+                }
+                sqlx::query("UPDATE models SET has_consent = 1 WHERE name = $1")
+                    .bind(&change.name)
+                    .execute(&mut *link)
+                    .await?;
+                sqlx::query(PUSH).bind(kind).bind(&change.name).bind(now_ms()).execute(&mut *link).await?;
+                change.add_to_history(link).await.map(Ok)
+            })
         });
-        if !pushed.await? {
-            fail!(Conflict, "the registry changed at the same moment; look at the list and try again");
-        }
-        Ok(())
+        written.await?
+    }
+
+    /// The names of the latest activation of `kind` and of the one before, as far as there are any.
+    pub async fn latest_activations(&self, kind: Kind) -> Result<Vec<String>> {
+        let top: Vec<(i64, String)> =
+            timed(sqlx::query_as(TOP_TWO).bind(kind.to_string()).fetch_all(&self.readers)).await?;
+        Ok(top.into_iter().map(|(_, name)| name).collect())
+    }
+
+    /// Undoes the latest activation of `kind`, if the `latest` are still those.
+    pub async fn roll_back(&self, kind: Kind, latest: Vec<String>, actor: &str) -> Result<()> {
+        let (actor, lock) = (actor.to_owned(), self.writer.lock(&["registry"]));
+        let written = self.writer.write(move |link| {
+            Box::pin(async move {
+                lock.take(link).await?;
+                let top: Vec<(i64, String)> =
+                    sqlx::query_as(TOP_TWO).bind(kind.to_string()).fetch_all(&mut *link).await?;
+                let Some((position, name)) = top.first().filter(|_| top.iter().map(|(_, name)| name).eq(&latest))
+                else {
+                    return Ok(Err(changed_meanwhile()));
+                };
+                let pop = sqlx::query("DELETE FROM activations WHERE kind = $1 AND position = $2");
+                pop.bind(kind.to_string()).bind(position).execute(&mut *link).await?;
+                Change::new("rollback", name, &actor).add_to_history(link).await.map(Ok)
+            })
+        });
+        written.await?
     }
 
     /// Removes a stored model that is not active, so that no call can name it and no rollback can reach it.
-    pub async fn delete(&self, name: &str) -> Result<()> {
-        if built_in(name).is_some() {
-            fail!(Conflict, "{name} is built in");
-        }
-        // No name holds one, and PostgreSQL would fail on it.
-        if name.contains('\0') {
-            return Err(unknown(name));
-        }
-        let (was_stored, is_active) = patiently(async {
-            let mut transaction = self.pool.begin().await?;
-            // Taking the row first makes an activation of it wait, and then fail.
-            let deleted =
-                sqlx::query("DELETE FROM models WHERE name = $1").bind(name).execute(&mut *transaction).await?;
-            let active: Vec<(String, String)> = sqlx::query_as(ACTIVE).fetch_all(&mut *transaction).await?;
-            let is_active = active.iter().any(|(_, active)| active == name);
-            if !is_active {
-                sqlx::query("DELETE FROM activations WHERE name = $1").bind(name).execute(&mut *transaction).await?;
-                transaction.commit().await?;
-            }
-            Ok((deleted.rows_affected() == 1, is_active))
-        })
-        .await?;
-        match (was_stored, is_active) {
-            (false, _) => Err(unknown(name)),
-            (_, true) => fail!(Conflict, "{name} is active; roll it back or activate another first"),
-            _ => Ok(()),
-        }
+    pub async fn delete(&self, name: &str, actor: &str) -> Result<()> {
+        let (change, lock) = (Change::new("delete", name, actor), self.writer.lock(&["registry"]));
+        let written = self.writer.write(move |link| {
+            Box::pin(async move {
+                lock.take(link).await?;
+                let active: Vec<(String, String)> = sqlx::query_as(ACTIVE).fetch_all(&mut *link).await?;
+                if active.iter().any(|(_, active)| *active == change.name) {
+                    return Ok(
+                        Err(conflict("it is active; roll it back or activate another first").about(change.name)),
+                    );
+                }
+                if change.digest(link).await?.is_none() {
+                    return Ok(Err(changed_meanwhile()));
+                }
+                change.add_to_history(link).await?;
+                for delete in ["DELETE FROM models WHERE name = $1", "DELETE FROM activations WHERE name = $1"] {
+                    sqlx::query(delete).bind(&change.name).execute(&mut *link).await?;
+                }
+                Ok(Ok(()))
+            })
+        });
+        written.await?
     }
 
-    /// Undoes the latest activation of a model of `kind`.
-    pub async fn roll_back(&self, kind: Kind) -> Result<()> {
-        const POP: &str = "DELETE FROM activations WHERE kind = $1 AND position = (SELECT MAX(position) FROM activations WHERE kind = $1)";
-        if patiently(sqlx::query(POP).bind(kind.to_string()).execute(&self.pool)).await?.rows_affected() == 0 {
-            fail!(Conflict, "no {kind} model has been activated, so there is nothing to roll back");
-        }
-        Ok(())
+    /// Every change to the registry, oldest first.
+    pub async fn model_history(&self) -> Result<Vec<ModelEvent>> {
+        let query = sqlx::query_as("SELECT at_ms, action, name, digest, actor FROM model_history ORDER BY number");
+        let event = |(at_ms, action, name, digest, actor)| {
+            Ok(ModelEvent { at: timestamp(at_ms)?, action, name, digest, actor })
+        };
+        timed(query.fetch_all(&self.readers)).await?.into_iter().map(event).collect()
     }
 }
 
-fn unknown(name: &str) -> Error {
-    Error::new(Code::NotFound, format!("there is no model called {name:?}"))
+fn conflict(problem: &str) -> Error {
+    Error::new(Code::Conflict, problem)
+}
+
+fn changed_meanwhile() -> Error {
+    conflict("the registry changed at the same moment; look at the list and try again")
 }

@@ -42,12 +42,12 @@ fn a_model_is_trained_evaluated_and_served_with_the_same_scores_throughout() {
         "import own.json",
         "export own --out exported.json",
         "import exported.json --database sqlite://other.db",
-        "activate own --database sqlite://other.db",
+        "activate own --allow-simulated --database sqlite://other.db",
     ] {
         run(here, &format!("models {step}"), 0);
     }
     for _restart in 0..2 {
-        let process = Process::start(here, "--database sqlite://other.db");
+        let process = Process::start(here, "--allow-simulated --database sqlite://other.db");
         let reply = process
             .client
             .try_send("POST", "/v1/verify/trace?light_on_s=0.5", "text/csv", read(here, "20-live.csv").as_bytes())
@@ -120,7 +120,7 @@ fn a_bad_model_file_names_its_fault_and_displaces_nothing() {
 #[test]
 fn an_activation_its_rollback_and_a_deletion_reach_every_replica() {
     let folder = tempfile::tempdir().unwrap();
-    let flags = format!("--admin-key boss --database sqlite://{}/shared.db", folder.path().display());
+    let flags = format!("--admin-key boss --allow-simulated --database sqlite://{}/shared.db", folder.path().display());
     let (server, replica) = (Server::start(&flags), Server::start(&flags));
     let admin = server.with_key("boss");
     let serves = |name: &str| {
@@ -138,7 +138,7 @@ fn an_activation_its_rollback_and_a_deletion_reach_every_replica() {
 
 #[test]
 fn a_model_with_an_unknown_apcer_is_served_only_after_consent() {
-    let server = Server::start("--admin-key boss");
+    let server = Server::start("--admin-key boss --allow-simulated");
     let admin = server.with_key("boss");
     admin.post("/v1/models", include_str!("../fixtures/format-1/envelope.json"));
     let image = crate::common::LIVE[0].to_pgm();

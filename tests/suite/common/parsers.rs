@@ -7,7 +7,7 @@ use irislive::capture::{Arriving, Flash, Limits, Picture, Timing, TraceFile};
 use irislive::http::multipart::{Event, Splitter};
 use irislive::model::Model;
 use irislive::rates::{Summary, Target, read_scores};
-use irislive::service::Fields;
+use irislive::service::{Fields, Method, Value};
 use irislive::simulate::{Behaviour, Recording};
 use irislive::study::Manifest;
 use irislive::verify::{Judge, Options, PairFeatures, Prepared, Sequence, Stimulus, Verdict, inspect};
@@ -59,6 +59,10 @@ pub fn table(bytes: &[u8]) {
     {
         assert!(verdict.score.is_none_or(f64::is_finite));
     }
+    let mut fields = Fields::default();
+    if fields.put_json(Method::Trace, bytes, &Limits { max_samples: 8, ..limits() }).is_ok() {
+        assert!(fields.trace().map_or(0, |request| request.trace.t_s().len()) <= 8);
+    }
     if let Ok((scores, _)) = read_scores(bytes) {
         assert!(Summary::of(&scores).eer.is_some_and(|eer| (0.0..=1.0).contains(&eer)));
     }
@@ -71,7 +75,9 @@ pub fn multipart(bytes: &[u8]) {
     let whole = parts(body, usize::MAX);
     assert_eq!(parts(body, usize::from(size) + 1), whole);
     for (name, content) in whole.into_iter().flatten() {
-        let _ = Fields::parse(&name, &String::from_utf8_lossy(&content));
+        if let Ok(field) = Method::Combined.field(&name) {
+            let _ = Fields::default().put(field, Value::Text(&String::from_utf8_lossy(&content)), &limits());
+        }
     }
 }
 

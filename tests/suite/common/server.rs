@@ -4,14 +4,15 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, Mutex, mpsc};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use clap::Parser;
 use irislive::grpc::proto::liveness_client::LivenessClient;
+use irislive::http::Listener;
 use irislive::http::multipart::Form;
-use irislive::service::{Config, Listener, Service};
+use irislive::service::{Caller, Config, Service};
 use serde_json::Value;
 use tonic::transport::Channel;
 
@@ -94,6 +95,47 @@ impl Client {
         stream
     }
 
+    /// The value of the metric whose line starts with `name`, summed over any other labels.
+    pub fn metric(&self, name: &str) -> f64 {
+        let lines = self.get("/metrics").text;
+        lines
+            .lines()
+            .filter(|line| line.starts_with(name))
+            .map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap())
+            .sum()
+    }
+
+    /// `message` as a gRPC request with this client's headers.
+    pub fn request<T>(&self, message: T) -> tonic::Request<T> {
+        let mut request = tonic::Request::new(message);
+        self.headers.iter().for_each(|(name, value)| _ = request.metadata_mut().insert(*name, value.parse().unwrap()));
+        request
+    }
+
+    /// Sends any bytes at all to a method of `Liveness`, and gives its last message.
+    pub async fn raw_grpc(&self, method: &str, body: Vec<u8>) -> Result<bytes::Bytes, tonic::Status> {
+        use bytes::Buf;
+        use http_body_util::{BodyExt, Full};
+        use tower::ServiceExt;
+        let request = axum::http::Request::post(format!("/irislive.v1.Liveness/{method}"))
+            .header("content-type", "application/grpc");
+        let request = self.headers.iter().fold(request, |request, (name, value)| request.header(*name, value));
+        let request = request.body(tonic::body::Body::new(Full::new(bytes::Bytes::from(body)))).unwrap();
+        let (head, body) = self.channel().await.oneshot(request).await.unwrap().into_parts();
+        let status = tonic::Status::from_header_map(&head.headers);
+        if let Some(status) = status {
+            return Err(status);
+        }
+        let body = body.collect().await.unwrap();
+        let status = tonic::Status::from_header_map(body.trailers().unwrap()).unwrap();
+        let (mut rest, mut last) = (body.to_bytes(), bytes::Bytes::new());
+        while rest.try_get_u8().is_ok() {
+            let length = rest.get_u32() as usize;
+            last = rest.split_to(length);
+        }
+        if status.code() == tonic::Code::Ok { Ok(last) } else { Err(status) }
+    }
+
     pub async fn grpc(&self) -> LivenessClient<Channel> {
         LivenessClient::new(self.channel().await)
     }
@@ -141,9 +183,9 @@ impl Server {
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build().unwrap();
         let (service, address) = runtime.block_on(async {
             let service = Service::start(config).await.unwrap();
-            let listener = Listener::bind(&service.config).unwrap();
+            let listener = Listener::bind(&service).unwrap();
             let address = listener.address().unwrap().to_string();
-            tokio::spawn(listener.serve(service.clone(), irislive::http::router(&service).unwrap()));
+            tokio::spawn(listener.serve(irislive::http::router(&service, irislive::grpc::router(&service).unwrap())));
             (service, address)
         });
         Self { client: Client { address, headers: Vec::new() }, service, runtime }
@@ -151,8 +193,13 @@ impl Server {
 
     /// Occupies a worker until the returned sender is dropped.
     pub fn block_worker(&self) -> mpsc::Sender<()> {
+        self.block_worker_as(&Caller::anonymous().id)
+    }
+
+    /// The same, with a job of the key called `caller`.
+    pub fn block_worker_as(&self, caller: &str) -> mpsc::Sender<()> {
         let ((release, released), (start, started)) = (mpsc::channel(), mpsc::channel());
-        self.runtime.spawn(self.service.pool.run(move || Ok((start.send(()), released.recv()))));
+        self.runtime.spawn(self.service.pool.run(&caller.into(), move || Ok((start.send(()), released.recv()))));
         started.recv().unwrap();
         release
     }
@@ -162,33 +209,54 @@ impl Server {
 pub struct Process {
     pub client: Client,
     pub child: Child,
-    log: Option<JoinHandle<String>>,
+    log: Arc<Mutex<String>>,
+    reader: Option<JoinHandle<()>>,
 }
 
 impl Process {
     pub fn start(folder: &Path, flags: &str) -> Self {
-        let mut child = super::command(folder, &format!("serve --listen 127.0.0.1:0 {flags}"))
-            .stderr(Stdio::piped())
-            .spawn()
-            .unwrap();
-        let mut lines = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
-        let first = lines.next().unwrap();
-        let address =
-            serde_json::from_str::<Value>(&first).expect(&first)["address"].as_str().expect(&first).to_owned();
-        let log = std::thread::spawn(move || lines.fold(first, |log, line| log + "\n" + &line));
-        Self { client: Client { address, headers: Vec::new() }, child, log: Some(log) }
+        Self::spawn(&mut super::command(folder, &format!("serve --listen 127.0.0.1:0 {flags}")))
     }
 
-    pub fn terminate(&self) {
+    /// Runs a command that ends up as the service.
+    pub fn spawn(command: &mut Command) -> Self {
+        let mut child = command.stderr(Stdio::piped()).spawn().unwrap();
+        let mut lines = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
+        let log = Arc::new(Mutex::new(String::new()));
+        let written = log.clone();
+        let keep = move |line: &str| written.lock().unwrap().extend([line, "\n"]);
+        let address = lines
+            .by_ref()
+            .inspect(|line| keep(line))
+            .find_map(|line| Some(serde_json::from_str::<Value>(&line).ok()?["address"].as_str()?.to_owned()));
+        let address = address.unwrap_or_else(|| panic!("it did not start: {}", log.lock().unwrap()));
+        let reader = std::thread::spawn(move || lines.for_each(|line| keep(&line)));
+        Self { client: Client { address, headers: Vec::new() }, child, log, reader: Some(reader) }
+    }
+
+    /// Sends it the signal of that `name`, such as TERM.
+    pub fn signal(&self, name: &str) {
         assert!(
-            Command::new("sh").arg("-c").arg(format!("kill -TERM {}", self.child.id())).status().unwrap().success()
+            Command::new("sh").arg("-c").arg(format!("kill -{name} {}", self.child.id())).status().unwrap().success()
         );
+    }
+
+    /// What it has logged so far.
+    pub fn log(&self) -> String {
+        self.log.lock().unwrap().clone()
+    }
+
+    /// A line of its `/proc` status, such as `VmHWM`, in kB.
+    pub fn kilobytes(&self, name: &str) -> usize {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.child.id())).unwrap();
+        status.split(&format!("{name}:")).nth(1).unwrap().split_whitespace().next().unwrap().parse().unwrap()
     }
 
     /// Kills it, and returns all that it logged.
     pub fn kill(mut self) -> String {
         self.child.kill().unwrap();
-        self.log.take().unwrap().join().unwrap()
+        self.reader.take().unwrap().join().unwrap();
+        self.log()
     }
 }
 

@@ -3,7 +3,7 @@
 use irislive::simulate::Behaviour;
 use serde_json::{Value, json};
 
-use crate::common::server::{Process, Server};
+use crate::common::server::{Process, Server, eventually};
 use crate::common::{run, trace_json};
 
 const TRACE: &str = "/v1/verify/trace";
@@ -96,13 +96,116 @@ fn keys_come_from_files_and_never_reach_the_log() {
 }
 
 #[test]
+fn a_comment_is_no_key_and_a_name_is_no_key() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("keys"), "# lobby sensor\n\ngate first#secret # until May\nbare-secret\n")
+        .unwrap();
+    std::fs::write(folder.path().join("admins"), "  #ops\nann boss-secret\n").unwrap();
+    let process = Process::start(folder.path(), "--api-key-file keys --admin-key-file admins");
+    let status = |key: &str| process.client.with_key(key).get("/v1/models").status;
+    assert_eq!(["first#secret", "bare-secret", "boss-secret"].map(status), [200; 3]);
+    assert_eq!(
+        ["#", "lobby", "sensor", "gate", "first", "until", "#ops", "ann", "gate first#secret"].map(status),
+        [401; 9]
+    );
+}
+
+#[test]
+fn a_bad_key_file_is_named_by_its_line_and_never_quoted() {
+    let folder = tempfile::tempdir().unwrap();
+    let cases = [
+        ("gate a-long-enough-secret\nlobby short-secret\n", "line 2: away from loopback a key needs 16"),
+        ("the lobby a-long-enough-secret\n", "line 1: expected KEY or NAME KEY"),
+        ("gate a-long-enough-secret\nlobby a-long-enough-secret\n", "another name"),
+        ("anonymous a-long-enough-secret\n", "a name is"),
+        ("# nothing yet\n", "empty"),
+    ];
+    for (file, cause) in cases {
+        std::fs::write(folder.path().join("keys"), file).unwrap();
+        let complaint = run(folder.path(), "serve --listen 0.0.0.0:0 --api-key-file keys", 2).1;
+        assert!(complaint.contains(cause) && !complaint.contains("-secret"), "{complaint}");
+    }
+    assert!(run(folder.path(), "serve --listen 0.0.0.0:0 --admin-key x", 2).1.contains("16 characters"));
+}
+
+#[cfg(unix)]
+#[test]
+fn keys_follow_their_file_and_a_rotated_one_keeps_its_names_records() {
+    let folder = tempfile::tempdir().unwrap();
+    let write = |keys: &str| std::fs::write(folder.path().join("keys"), keys).unwrap();
+    write("gate old\n");
+    let process = Process::start(folder.path(), "--api-key-file keys");
+    let answer = process.client.with_key("old").post(TRACE, trace_json(Behaviour::Live)).json;
+    let record = format!("/v1/verifications/{}", answer["request_id"].as_str().unwrap());
+    let status = |key: &str| process.client.with_key(key).get(&record).status;
+    write("gate new\nlobby other\n");
+    eventually(|| status("new") == 200);
+    assert_eq!(["old", "other"].map(status), [401, 404]);
+
+    write("gate new and broken\n");
+    process.signal("HUP");
+    eventually(|| process.client.metric("irislive_reload_failed") == 1.0);
+    assert!(status("new") == 200 && process.log().contains("SIGHUP"));
+    write("# all revoked\n");
+    eventually(|| status("new") == 401);
+    assert_eq!(process.client.get("/v1/models").status, 401);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_service_leaves_no_core_dump() {
+    let folder = tempfile::tempdir().unwrap();
+    let process = Process::start(folder.path(), "");
+    let limits = std::fs::read_to_string(format!("/proc/{}/limits", process.child.id())).unwrap();
+    assert_eq!(
+        limits.split("Max core file size").nth(1).unwrap().split_whitespace().take(2).collect::<Vec<_>>(),
+        ["0", "0"]
+    );
+}
+
+/// Writes `NAME.crt` and `NAME.key` for each name. Each certificate signs itself.
+pub fn certify(folder: &std::path::Path, names: &[&str]) {
+    for name in names {
+        let made = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
+        std::fs::write(folder.join(format!("{name}.crt")), made.cert.pem()).unwrap();
+        std::fs::write(folder.join(format!("{name}.key")), made.signing_key.serialize_pem()).unwrap();
+    }
+}
+
+#[test]
+fn a_renewed_certificate_is_served_with_no_restart() {
+    let folder = tempfile::tempdir().unwrap();
+    certify(folder.path(), &["own"]);
+    let process = Process::start(folder.path(), "--tls-cert own.crt --tls-key own.key");
+    std::fs::copy(folder.path().join("own.crt"), folder.path().join("old.crt")).unwrap();
+    certify(folder.path(), &["own"]);
+    let probe = |certificate: &str| format!("health --url https://{} --tls-cert {certificate}", process.client.address);
+    eventually(|| crate::common::command(folder.path(), &probe("own.crt")).output().unwrap().status.success());
+    run(folder.path(), &probe("old.crt"), 1);
+}
+
+#[test]
+fn under_a_client_ca_only_the_probes_answer_without_its_certificate() {
+    let folder = tempfile::tempdir().unwrap();
+    certify(folder.path(), &["own", "client", "stranger"]);
+    let process = Process::start(folder.path(), "--tls-cert own.crt --tls-key own.key --tls-client-ca client.crt");
+    let url = format!("--url https://{} --tls-cert own.crt", process.client.address);
+    run(folder.path(), &format!("health {url}"), 0);
+    for transport in ["", "--grpc"] {
+        let verdicts = |identity: &str, status| {
+            let load = format!("load {url} {transport} {identity} --call trace --rate 10 --duration-s 0.1 --json");
+            crate::common::run_json(folder.path(), &load, status)["verdicts"].clone()
+        };
+        assert_eq!(verdicts("--tls-client-cert client.crt --tls-client-key client.key", 0), 1);
+        assert_eq!(verdicts("--tls-client-cert stranger.crt --tls-client-key stranger.key", 1), 0);
+        assert_eq!(verdicts("", 1), 0);
+    }
+}
+
+#[test]
 fn tls_serves_both_transports_and_the_probe_trusts_only_its_certificate() {
     let folder = tempfile::tempdir().unwrap();
-    for name in ["own", "other"] {
-        let made = rcgen::generate_simple_self_signed(["irislive.test".to_owned()]).unwrap();
-        std::fs::write(folder.path().join(format!("{name}.crt")), made.cert.pem()).unwrap();
-        std::fs::write(folder.path().join(format!("{name}.key")), made.signing_key.serialize_pem()).unwrap();
-    }
+    certify(folder.path(), &["own", "other"]);
     let process = Process::start(folder.path(), "--tls-cert own.crt --tls-key own.key");
     let url = format!("--url https://{}", process.client.address);
     run(folder.path(), &format!("health {url} --tls-cert own.crt"), 0);

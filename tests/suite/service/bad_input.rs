@@ -157,6 +157,48 @@ fn a_bad_trace_body_is_named() {
 }
 
 #[test]
+fn a_callers_text_comes_back_short_and_without_control_characters() {
+    let (server, long) = (Server::start(""), "é".repeat(10_000));
+    let named = server.post("/v1/verify/trace", serde_json::json!({&long: 1}));
+    let valued = server.post("/v1/verify/trace", serde_json::json!({"model": long}));
+    assert_eq!([named.problem().1, valued.problem().1], ["unknown_field", "invalid_field"]);
+    assert!(named.text.len() + valued.text.len() < 2000, "{}", named.text);
+    let trace = irislive::grpc::proto::TraceRequest { model: Some(long), ..Default::default() };
+    let status = server.runtime.block_on(async { server.grpc().await.verify_trace(trace).await }).unwrap_err();
+    assert_eq!(irislive::Error::from(status).field.as_deref(), Some("model"));
+    let folder = tempfile::tempdir().unwrap();
+    let complaint = crate::common::run(folder.path(), "verify \x1b[2J.csv --light-on-s 0", 2).1;
+    assert!(complaint.contains("\\u{1b}[2J.csv") && !complaint.contains('\x1b'), "{complaint}");
+}
+
+#[test]
+fn a_tiff_whose_strip_claims_to_be_a_huge_jpeg_is_refused_unread() {
+    let mut strip = jpeg(&Frame::new(16, 16, vec![9; 256]).unwrap());
+    let tiff = |strip: &[u8]| {
+        let tags = [
+            (256, 16),
+            (257, 16),
+            (258, 8),
+            (259, 7),
+            (262, 1),
+            (273, 8),
+            (277, 1),
+            (278, 16),
+            (279, strip.len() as u32),
+        ];
+        let entry =
+            |(tag, value): (u16, u32)| [&tag.to_le_bytes()[..], &[4, 0, 1, 0, 0, 0], &value.to_le_bytes()].concat();
+        [&b"II*\0"[..], &(8 + strip.len() as u32).to_le_bytes(), strip, &[9, 0], &tags.map(entry).concat(), &[0; 4]]
+            .concat()
+    };
+    let decode = |strip: &[u8]| irislive::capture::Picture::open(tiff(strip), None, &Limits::default())?.decode();
+    assert_eq!(decode(&strip).unwrap().pixels(), [9; 256]);
+    let size_at = strip.windows(2).position(|marker| marker == [0xff, 0xc0]).unwrap() + 5;
+    strip[size_at..size_at + 4].copy_from_slice(&[0x3f, 0, 0x3f, 0]);
+    assert!(decode(&strip).unwrap_err().message.contains("larger than its page"));
+}
+
+#[test]
 fn every_layer_answers_with_a_problem() {
     let server = Server::start("");
     assert_eq!(server.get("/v2/anything").problem(), (404, "not_found"));

@@ -86,6 +86,25 @@ fn filmed_answers_pass_their_own_challenge_and_no_other() {
 }
 
 #[test]
+fn a_stream_cannot_keep_its_challenge_past_its_expiry() {
+    use futures_util::{StreamExt, stream};
+    use irislive::grpc::proto::SequenceRequest;
+    let server = Server::start("--challenge-ttl-s 7");
+    let challenge = server.post("/v1/challenges", "").json["id"].as_str().map(str::to_owned);
+    let frame = SequenceRequest { frame: Some(crate::common::LIVE[0].to_pgm().into()), ..Default::default() };
+    let first = SequenceRequest { challenge, fps: Some(30.0), ..frame.clone() };
+    let stalling = stream::iter(0..8).then(|_| async {
+        tokio::time::sleep(Duration::from_secs(1)).await;
+        SequenceRequest::default()
+    });
+    let last = server.runtime.block_on(async {
+        let messages = stream::iter([first]).chain(stalling).chain(stream::iter([frame]));
+        server.grpc().await.verify_stream(messages).await.unwrap().into_inner().collect::<Vec<_>>().await.pop()
+    });
+    assert!(last.unwrap().unwrap_err().message().contains("expired"));
+}
+
+#[test]
 fn a_challenge_is_used_once_across_replicas_and_only_after_it_could_have_run() {
     let folder = tempfile::tempdir().unwrap();
     let flags = format!(

@@ -57,7 +57,7 @@ fn a_simulated_pair_data_set_trains_and_repeats_the_papers_experiment() {
         run(here, "train set/manifest.csv --name rig --out rig.json --bands hh", 0).0.contains("APCER, patterned_lens")
     );
     let results = run_json(here, "evaluate set/manifest.csv --model simulated-rig --experiment --json", 0);
-    assert!(results["experiment"]["lee_son"]["rules"][0][1].as_f64() < Some(0.2), "{}", results["experiment"]);
+    assert!(results["experiment"]["lee_son"]["rules"][0][1].as_f64().unwrap() < 0.2, "{}", results["experiment"]);
 }
 
 #[test]

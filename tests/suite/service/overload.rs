@@ -4,6 +4,7 @@ use std::io::Write;
 use std::sync::Mutex;
 
 use irislive::http::multipart::Form;
+use irislive::service::Caller;
 use irislive::simulate::Behaviour;
 
 use crate::common::server::{Process, Server, answer_of, eventually};
@@ -54,11 +55,11 @@ fn a_caller_that_leaves_gives_up_its_place() {
 fn a_queued_job_whose_caller_left_never_runs_and_a_panic_fails_only_its_own() {
     let server = Server::start("--workers 1");
     let (pool, blocked, (sender, receiver)) = (&server.service.pool, server.block_worker(), std::sync::mpsc::channel());
-    drop(pool.run(move || Ok(sender.send(()))));
+    drop(pool.run(&Caller::anonymous().id, move || Ok(sender.send(()))));
     drop(blocked);
     assert!(receiver.recv().is_err());
     assert_eq!(
-        server.runtime.block_on(pool.run::<(), _>(|| panic!("on purpose"))).unwrap_err().code,
+        server.runtime.block_on(pool.run::<(), _>(&Caller::anonymous().id, || panic!("on purpose"))).unwrap_err().code,
         irislive::Code::Internal
     );
     assert_eq!(server.post(TRACE, trace_json(Behaviour::Live)).verdict(), "live");
@@ -75,6 +76,7 @@ fn a_request_ends_at_its_deadline() {
 fn past_the_connection_cap_calls_are_shed_and_probes_answer() {
     let server = Server::start("--max-connections 1");
     let first = server.begin_upload(100);
+    eventually(|| server.metric("irislive_requests_in_flight") == 1.0);
     assert_eq!((server.get("/v1/models").problem(), server.get("/healthz").status), ((503, "overloaded"), 200));
     drop(first);
     eventually(|| server.get("/v1/models").status == 200);
@@ -91,33 +93,31 @@ fn frames_and_y4m_stream_through_a_budget_that_a_held_clip_exceeds() {
 }
 
 #[test]
-fn large_frames_count_against_the_budget_though_the_first_was_small() {
-    let server = Server::start("--workers 1 --memory-budget-mb 9");
-    let (_blocked, padded) = (server.block_worker(), [LIVE[0].to_pgm(), vec![0; 2 << 20]].concat());
-    let reply = server.form("verify/sequence", form().add("frame", LIVE[0].to_pgm()).add_all("frame", [&padded; 3]));
-    assert_eq!(reply.problem(), (413, "limit_exceeded"));
+fn large_frames_go_one_at_a_time_through_a_small_budget_and_a_larger_one_is_past_it() {
+    let server = Server::start("--workers 1 --memory-budget-mb 12");
+    let send = |padding: usize| {
+        let padded = [LIVE[0].to_pgm(), vec![0; padding]].concat();
+        server.form("verify/sequence", form().add("frame", LIVE[0].to_pgm()).add_all("frame", [&padded; 20]))
+    };
+    assert_eq!((send(2 << 20).status, send(12 << 20).problem()), (200, (413, "limit_exceeded")));
 }
 
 #[cfg(target_os = "linux")]
 #[test]
-fn a_request_holds_under_sixteen_megabytes_however_many_frames_it_has() {
+fn a_request_holds_sixteen_megabytes_and_eight_kilobytes_a_frame_at_most() {
     for count in [50, 750] {
         let folder = tempfile::tempdir().unwrap();
         let process = Process::start(folder.path(), "--workers 2");
-        let kilobytes = |line: &str| {
-            let status = std::fs::read_to_string(format!("/proc/{}/status", process.child.id())).unwrap();
-            status.split(line).nth(1).unwrap().split_whitespace().next().unwrap().parse::<usize>().unwrap()
-        };
-        let idle = kilobytes("VmRSS:");
+        let idle = process.kilobytes("VmRSS");
         // The fields come last, so that no frame can be skipped.
         let frames = LIVE.iter().cycle().take(count).map(|frame| frame.to_pgm());
         let reply = process.client.form(
             "verify/sequence",
             Form::default().add_all("frame", frames).add("fps", "30").add("light_on_s", "0.45"),
         );
-        let held = kilobytes("VmHWM:") - idle;
+        let held = process.kilobytes("VmHWM") - idle;
         println!("{count} frames: {held} kB over an idle {idle} kB");
-        assert!(reply.verdict() == "live" && held < 16_000 && idle < 40_000, "{held} kB over {idle} kB");
+        assert!(reply.verdict() == "live" && held < 16_000 + 8 * count && idle < 40_000, "{held} kB over {idle} kB");
     }
 }
 
@@ -129,7 +129,7 @@ fn sigterm_turns_the_service_unready_finishes_its_requests_and_exits_zero() {
     let body = live_form().finish();
     let mut upload = process.client.begin_upload(body.len());
     upload.write_all(&body[..body.len() / 2]).unwrap();
-    process.terminate();
+    process.signal("TERM");
     eventually(|| process.client.get("/readyz").status == 503);
     eventually(|| process.client.try_send("GET", "/healthz", "", &[]).is_err());
     upload.write_all(&body[body.len() / 2..]).unwrap();

@@ -1,0 +1,215 @@
+//! The open connections, and which of them gives way.
+//!
+//! A new connection is always accepted, since it may be a probe or hold a key. Room is made by closing the connection
+//! that has shown no key and has been quiet longest. Keys share the other places as they share requests.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use tokio_util::sync::CancellationToken;
+
+use crate::Result;
+use crate::service::{Caller, Role, lock, shed};
+
+/// Places beyond the cap, which no key can fill. New connections and the admin's have them.
+const SPARE_PLACES: usize = 128;
+const ADMIN_PLACES: usize = 16;
+/// What all connections together may hold outside the memory budget: what was read from those that have shown no key,
+/// and answers that their clients have not taken.
+const MOST_BUFFERED_BYTES: usize = 96 << 20;
+/// A connection that holds less is not worth closing for its memory.
+const LIGHT_BYTES: usize = 48 << 10;
+/// What an open request holds besides its answer: its headers and its task.
+const REQUEST_BYTES: usize = 24 << 10;
+
+pub(super) struct Connections {
+    most_keyed: usize,
+    /// The most that one connection can have read and not passed on.
+    most_unread_bytes: usize,
+    table: Mutex<Table>,
+}
+
+#[derive(Default)]
+struct Table {
+    places: HashMap<u64, Place>,
+    next_number: u64,
+    buffered_bytes: usize,
+}
+
+struct Place {
+    /// The key that it last showed.
+    owner: Option<Arc<str>>,
+    /// When it was opened, or last began a request.
+    heard_at: Instant,
+    open_requests: usize,
+    /// Bytes that were read before it showed a key, and that may still be in its buffers.
+    unproven_bytes: usize,
+    unsent_bytes: usize,
+    close: CancellationToken,
+}
+
+/// One connection's place. Each of its requests has this among its extensions.
+#[derive(Clone)]
+pub(super) struct Connection(Arc<Seat>);
+
+struct Seat {
+    all: Arc<Connections>,
+    number: u64,
+    has_shown_key: AtomicBool,
+    close: CancellationToken,
+}
+
+impl Connections {
+    pub(super) fn new(most_keyed: usize, most_unread_bytes: usize) -> Arc<Self> {
+        Arc::new(Self { most_keyed, most_unread_bytes, table: Mutex::default() })
+    }
+
+    pub(super) fn accept(self: &Arc<Self>) -> Connection {
+        let (mut table, close) = (lock(&self.table), CancellationToken::new());
+        if table.places.len() >= self.most_keyed.saturating_add(SPARE_PLACES) {
+            table.close_first(|place| place.owner.is_none().then_some(place.heard_at));
+        }
+        let number = table.next_number;
+        table.next_number += 1;
+        let place = Place {
+            owner: None,
+            heard_at: Instant::now(),
+            open_requests: 0,
+            unproven_bytes: 0,
+            unsent_bytes: 0,
+            close: close.clone(),
+        };
+        table.places.insert(number, place);
+        Connection(Arc::new(Seat { all: self.clone(), number, has_shown_key: AtomicBool::new(false), close }))
+    }
+}
+
+impl Place {
+    fn buffered_bytes(&self) -> usize {
+        self.unproven_bytes + self.unsent_bytes
+    }
+}
+
+impl Table {
+    /// Closes the connection that `rank` puts first, and says whether it ranked any.
+    fn close_first<R: Ord>(&mut self, rank: impl Fn(&Place) -> Option<R>) -> bool {
+        let first = self.places.iter().filter_map(|(&number, place)| Some((rank(place)?, number))).min();
+        let Some(place) = first.and_then(|(_, number)| self.remove(number)) else { return false };
+        metrics::counter!("irislive_connections_closed_total").increment(1);
+        place.close.cancel();
+        true
+    }
+
+    fn remove(&mut self, number: u64) -> Option<Place> {
+        self.places.remove(&number).inspect(|place| self.buffered_bytes -= place.buffered_bytes())
+    }
+
+    /// Changes a place that is still open, and closes heavy connections for as long as they hold too much together.
+    fn change(&mut self, number: u64, change: impl FnOnce(&mut Place)) {
+        let Some(place) = self.places.get_mut(&number) else { return };
+        self.buffered_bytes -= place.buffered_bytes();
+        change(place);
+        self.buffered_bytes += place.buffered_bytes();
+        let rank =
+            |place: &Place| (place.buffered_bytes() > LIGHT_BYTES).then_some((place.owner.is_some(), place.heard_at));
+        while self.buffered_bytes > MOST_BUFFERED_BYTES && self.close_first(rank) {}
+    }
+
+    /// Whether `caller` may have one more of the places for keys, after another key's is closed if that is fair.
+    fn make_room(&mut self, caller: &Caller, most_keyed: usize) -> bool {
+        if self.places.len() <= most_keyed {
+            return true;
+        }
+        let mut counts = HashMap::<&Arc<str>, usize>::new();
+        self.places.values().flat_map(|place| &place.owner).for_each(|owner| *counts.entry(owner).or_default() += 1);
+        if counts.values().sum::<usize>() < most_keyed + if caller.role == Role::Admin { ADMIN_PLACES } else { 0 } {
+            return true;
+        }
+        let own = counts.get(&caller.id).copied().unwrap_or(0);
+        let richest = counts.into_iter().max_by_key(|&(_, count)| count).filter(|&(_, count)| count > own + 1);
+        let Some(richest) = richest.map(|(owner, _)| owner.clone()) else { return false };
+        self.close_first(|place| {
+            (place.owner.as_ref() == Some(&richest)).then_some((place.open_requests, place.heard_at))
+        })
+    }
+}
+
+impl Connection {
+    /// Waits until the connection must give way.
+    pub(super) async fn until_displaced(&self) {
+        self.0.close.cancelled().await;
+    }
+
+    /// Counts bytes that were read from its socket.
+    pub(super) fn note_read(&self, bytes: usize) {
+        if !self.0.has_shown_key.load(Relaxed) {
+            let most = self.0.all.most_unread_bytes;
+            self.change(|place| place.unproven_bytes = most.min(place.unproven_bytes + bytes));
+        }
+    }
+
+    /// Gives it one of the places for keys, or sheds its request.
+    pub(super) fn show_key(&self, caller: &Caller) -> Result<()> {
+        let mut table = lock(&self.0.all.table);
+        if !self.0.has_shown_key.load(Relaxed) && !table.make_room(caller, self.0.all.most_keyed) {
+            return Err(shed("connections"));
+        }
+        self.0.has_shown_key.store(true, Relaxed);
+        table.change(self.0.number, |place| (place.owner, place.unproven_bytes) = (Some(caller.id.clone()), 0));
+        Ok(())
+    }
+
+    /// Counts a request, until its answer has been written.
+    pub(super) fn begin_request(&self) -> OpenRequest {
+        self.change(|place| {
+            place.heard_at = Instant::now();
+            place.open_requests += 1;
+        });
+        OpenRequest(self.hold(REQUEST_BYTES))
+    }
+
+    fn hold(&self, bytes: usize) -> Buffered {
+        self.change(|place| place.unsent_bytes += bytes);
+        Buffered { connection: self.clone(), bytes }
+    }
+
+    fn change(&self, change: impl FnOnce(&mut Place)) {
+        lock(&self.0.all.table).change(self.0.number, change);
+    }
+}
+
+impl Drop for Seat {
+    fn drop(&mut self) {
+        lock(&self.all.table).remove(self.number);
+    }
+}
+
+/// A request whose answer has not all been handed to its connection.
+pub(super) struct OpenRequest(Buffered);
+
+impl OpenRequest {
+    /// Counts `bytes` of its answer.
+    pub(super) fn hold(&self, bytes: usize) -> Buffered {
+        self.0.connection.hold(bytes)
+    }
+}
+
+impl Drop for OpenRequest {
+    fn drop(&mut self) {
+        self.0.connection.change(|place| place.open_requests -= 1);
+    }
+}
+
+/// Bytes that count towards a connection until this is dropped.
+pub(super) struct Buffered {
+    connection: Connection,
+    bytes: usize,
+}
+
+impl Drop for Buffered {
+    fn drop(&mut self) {
+        self.connection.change(|place| place.unsent_bytes -= self.bytes);
+    }
+}

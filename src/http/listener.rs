@@ -1,0 +1,259 @@
+//! The socket: accepting connections, serving each, and the drain on shutdown.
+
+use std::net::SocketAddr;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use axum::Router;
+use axum::body::{Body, Bytes, HttpBody};
+use axum::extract::Request;
+use axum::http::{HeaderValue, Version, header};
+use axum::response::Response;
+use futures_util::FutureExt;
+use http_body::{Frame, SizeHint};
+use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use hyper_util::server::conn::auto::Builder;
+use hyper_util::service::TowerToHyperService;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio::sync::Notify;
+use tokio::time::{sleep, timeout};
+use tokio_rustls::TlsAcceptor;
+use tokio_util::io::InspectReader;
+use tokio_util::task::TaskTracker;
+use tower::ServiceExt;
+
+use super::connections::{Buffered, Connection, Connections, OpenRequest};
+use super::tls::{self, Uncertified};
+use crate::service::{Reloaded, Service, seconds};
+use crate::{Error, Result};
+
+/// How long a connection may go between requests. Proxies commonly keep theirs for a minute.
+const IDLE: Duration = Duration::from_secs(75);
+/// When the drain starts, a request that is already on its way has this long to arrive.
+const LAST_ARRIVAL: Duration = Duration::from_millis(200);
+/// HTTP/2 windows that let a few frames be under way while the last is measured.
+const STREAM_WINDOW_BYTES: u32 = 1 << 20;
+const CONNECTION_WINDOW_BYTES: u32 = 8 << 20;
+/// The largest read, and so the most that a connection holds with no request.
+const READ_BYTES: u32 = 256 << 10;
+/// Connections that the kernel holds until they are accepted.
+const BACKLOG: u32 = 4096;
+/// How long to wait after a failure to accept, which is usually a lack of file descriptors.
+const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
+
+/// A bound socket that is not being served yet.
+pub struct Listener {
+    service: Arc<Service>,
+    socket: TcpListener,
+    tls: Option<Reloaded<TlsAcceptor>>,
+}
+
+/// What every connection needs.
+struct Host {
+    service: Arc<Service>,
+    router: Router,
+    tls: Option<Reloaded<TlsAcceptor>>,
+}
+
+impl Listener {
+    /// Binds the configured address, and loads any certificate.
+    pub fn bind(service: &Arc<Service>) -> Result<Self> {
+        let address = service.config.listen;
+        let bind = || {
+            let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+            socket.set_reuseaddr(true)?;
+            socket.bind(address)?;
+            socket.listen(BACKLOG)
+        };
+        let socket =
+            bind().map_err(|cause| Error::invalid("--listen", format!("cannot listen on {address}: {cause}")))?;
+        Ok(Self { service: service.clone(), socket, tls: tls::watch(service)? })
+    }
+
+    /// The address, with the port that the system chose if it was asked to.
+    pub fn address(&self) -> Result<SocketAddr> {
+        Ok(self.socket.local_addr()?)
+    }
+
+    /// Serves `router` until the service is stopping, then drains it.
+    pub async fn serve(self, router: Router) {
+        let Self { service, socket, tls } = self;
+        let (config, host) = (&service.config, Arc::new(Host { service: service.clone(), router, tls }));
+        let connections =
+            Connections::new(config.max_connections.get(), (CONNECTION_WINDOW_BYTES + READ_BYTES) as usize);
+        let tasks = TaskTracker::new();
+        let take = |stream: TcpStream| {
+            let (host, connection) = (host.clone(), connections.accept());
+            tasks.spawn(async move {
+                tokio::select! {
+                    () = host.open(stream, &connection) => {}
+                    () = connection.until_displaced() => {}
+                }
+            });
+        };
+        // The service stays open while unready, so that load balancers can notice first.
+        let mut delay_over =
+            std::pin::pin!(service.stopping.cancelled().then(|()| sleep(seconds(config.shutdown_delay_s))));
+        loop {
+            tokio::select! {
+                accepted = socket.accept() => match accepted {
+                    Ok((stream, _)) => take(stream),
+                    Err(cause) => {
+                        tracing::warn!(%cause, "a connection could not be accepted");
+                        sleep(ACCEPT_PAUSE).await;
+                    }
+                },
+                () = &mut delay_over => break,
+            }
+        }
+        // Closing the socket would reset the connections that the kernel has already accepted.
+        let waiting: Vec<_> =
+            socket.into_std().iter().flat_map(|socket| socket.incoming().map_while(Result::ok)).collect();
+        waiting
+            .into_iter()
+            .filter(|stream| stream.set_nonblocking(true).is_ok())
+            .flat_map(TcpStream::from_std)
+            .for_each(take);
+        service.closing.cancel();
+        tasks.close();
+        let is_drained = timeout(seconds(config.shutdown_timeout_s), tasks.wait()).await.is_ok();
+        tracing::info!(is_drained, "stopped");
+        if is_drained {
+            let _ = timeout(Duration::from_secs(1), service.close()).await;
+        }
+    }
+}
+
+impl Host {
+    async fn open(&self, stream: TcpStream, connection: &Connection) {
+        let patience = seconds(self.service.config.stall_timeout_s);
+        let first_byte = async {
+            stream.set_nodelay(true).ok()?;
+            stream.peek(&mut [0]).await.ok()
+        };
+        tokio::select! {
+            opened = timeout(patience, first_byte) => if !matches!(opened, Ok(Some(1))) { return },
+            () = self.until_closed() => return,
+        }
+        let counted = connection.clone();
+        let stream = InspectReader::new(stream, move |bytes| counted.note_read(bytes.len()));
+        let Some(tls) = &self.tls else { return self.converse(stream, connection, true).await };
+        if let Ok(Ok(stream)) = timeout(patience, tls.get().accept(stream)).await {
+            let is_certified =
+                self.service.config.tls_client_ca.is_none() || stream.get_ref().1.peer_certificates().is_some();
+            self.converse(stream, connection, is_certified).await;
+        }
+    }
+
+    async fn until_closed(&self) {
+        self.service.closing.cancelled().await;
+        sleep(LAST_ARRIVAL).await;
+    }
+
+    async fn converse(
+        &self,
+        stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
+        connection: &Connection,
+        is_certified: bool,
+    ) {
+        let mut builder = Builder::new(TokioExecutor::new());
+        builder.http1().timer(TokioTimer::new()).header_read_timeout(IDLE).max_buf_size(READ_BYTES as usize);
+        builder
+            .http2()
+            .timer(TokioTimer::new())
+            .keep_alive_interval(IDLE / 2)
+            .initial_stream_window_size(STREAM_WINDOW_BYTES)
+            .initial_connection_window_size(CONNECTION_WINDOW_BYTES)
+            .max_frame_size(READ_BYTES);
+        let (router, service, connection) = (self.router.clone(), self.service.clone(), connection.clone());
+        let requests = Arc::new(Notify::new());
+        let heard = requests.clone();
+        let handle = tower::service_fn(move |mut request: Request<_>| {
+            heard.notify_one();
+            request.extensions_mut().insert(connection.clone());
+            if !is_certified {
+                request.extensions_mut().insert(Uncertified);
+            }
+            let (open, service, is_http1) =
+                (connection.begin_request(), service.clone(), request.version() < Version::HTTP_2);
+            let may_be_unread = request.method() == axum::http::Method::POST;
+            router.clone().oneshot(request).map(move |response| {
+                response.map(|mut response: Response| {
+                    // Closing tells a client whose upload was refused to stop sending it.
+                    if is_http1
+                        && (service.stopping.is_cancelled() || (may_be_unread && !response.status().is_success()))
+                    {
+                        response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
+                    }
+                    response.map(|body| Unsent::new(body, open))
+                })
+            })
+        });
+        let mut serving =
+            std::pin::pin!(builder.serve_connection(TokioIo::new(stream), TowerToHyperService::new(handle)));
+        let idle = async { while timeout(IDLE, requests.notified()).await.is_ok() {} };
+        // An error here is a client that left or spoke nonsense, which is no news.
+        tokio::select! {
+            _ = serving.as_mut() => return,
+            () = idle => {}
+            () = self.until_closed() => {}
+        }
+        // Requests in progress still finish. A peer that ignores this is cut off once they must have.
+        serving.as_mut().graceful_shutdown();
+        let config = &self.service.config;
+        let _ = timeout(config.request_timeout() + seconds(config.stall_timeout_s), serving).await;
+    }
+}
+
+/// An answer, which counts towards its connection until the last of its bytes has been written.
+struct Unsent {
+    body: Body,
+    request: OpenRequest,
+    /// What the body still holds, where it is known.
+    _held: Buffered,
+}
+
+/// A piece of it that the connection holds.
+struct UnsentBytes {
+    bytes: Bytes,
+    _held: Buffered,
+}
+
+impl Unsent {
+    fn new(body: Body, request: OpenRequest) -> Self {
+        Self { _held: request.hold(body.size_hint().lower() as usize), body, request }
+    }
+}
+
+impl AsRef<[u8]> for UnsentBytes {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes
+    }
+}
+
+impl HttpBody for Unsent {
+    type Data = Bytes;
+    type Error = axum::Error;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<Bytes>, axum::Error>>> {
+        let polled = Pin::new(&mut self.body).poll_frame(context);
+        self._held = self.request.hold(self.body.size_hint().lower() as usize);
+        polled.map_ok(|frame| {
+            frame.map_data(|bytes| Bytes::from_owner(UnsentBytes { _held: self.request.hold(bytes.len()), bytes }))
+        })
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.body.is_end_stream()
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        self.body.size_hint()
+    }
+}

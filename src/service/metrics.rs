@@ -1,0 +1,95 @@
+//! Prometheus metrics. They need no key, so none of them holds a caller's name or text.
+
+use std::sync::LazyLock;
+use std::time::Instant;
+
+use metrics::{counter, describe_counter, describe_gauge, describe_histogram, gauge, histogram};
+use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusHandle};
+use strum::IntoEnumIterator;
+
+use super::ledger::Resource;
+use super::{CallKind, Config, Service};
+use crate::verify::{Outcome, Verdict};
+use crate::{Code, Error, Reason};
+
+const BUCKETS_S: [f64; 12] = [0.0001, 0.0005, 0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 5.0, 30.0];
+const SHED_CAUSES: [&str; 5] = ["queue", "requests", "memory", "videos", "connections"];
+
+/// `None` where a program that embeds the service has installed a recorder of its own.
+static RECORDER: LazyLock<Option<PrometheusHandle>> =
+    LazyLock::new(|| PrometheusBuilder::new().set_buckets(&BUCKETS_S).ok()?.install_recorder().ok());
+
+/// Describes every metric, and starts the counters at 0, since a rate misses a counter's first appearance.
+pub(super) fn register(config: &Config) {
+    LazyLock::force(&RECORDER);
+    describe_counter!("irislive_verdicts_total", "Verdicts that were recorded and sent.");
+    describe_counter!("irislive_reasons_total", "Reasons given in verdicts that were not live.");
+    describe_counter!("irislive_shed_total", "Requests that got 503 overloaded, by what had run out.");
+    describe_counter!("irislive_connections_closed_total", "Connections that were closed to make room for others.");
+    describe_histogram!("irislive_request_seconds", "From a request's headers to its outcome, streams included.");
+    describe_histogram!("irislive_stage_seconds", "Time in each stage of a request.");
+    describe_gauge!("irislive_requests_in_flight", "Requests in progress, of --max-requests.");
+    describe_gauge!(
+        "irislive_requests_busy",
+        "Requests that are limited by the service's speed and not their client's."
+    );
+    describe_gauge!("irislive_memory_reserved_bytes", "Memory that requests hold, of the budget.");
+    describe_gauge!("irislive_memory_budget_bytes", "Memory that requests may hold.");
+    describe_gauge!("irislive_queue_depth", "Jobs that wait for a worker.");
+    describe_gauge!("irislive_workers", "Threads that decode and measure.");
+    describe_gauge!("irislive_ready", "1 while /readyz says ready.");
+    describe_gauge!("irislive_reload_failed", "1 while changed key or certificate files cannot be used.");
+    for &call in config.calls.iter().filter(|&&call| call != CallKind::Inspect) {
+        for outcome in [Outcome::Live, Outcome::Attack, Outcome::Undetermined] {
+            verdicts(call, outcome).increment(0);
+        }
+    }
+    Reason::iter().for_each(|reason| reasons(reason).increment(0));
+    SHED_CAUSES.into_iter().for_each(|cause| counter!("irislive_shed_total", "cause" => cause).increment(0));
+    counter!("irislive_connections_closed_total").increment(0);
+}
+
+fn verdicts(call: CallKind, outcome: Outcome) -> metrics::Counter {
+    counter!("irislive_verdicts_total", "call" => <&str>::from(call), "verdict" => <&str>::from(outcome))
+}
+
+fn reasons(reason: Reason) -> metrics::Counter {
+    counter!("irislive_reasons_total", "reason" => <&str>::from(reason))
+}
+
+pub(super) fn count_verdict(call: CallKind, verdict: &Verdict) {
+    verdicts(call, verdict.verdict).increment(1);
+    verdict.reasons.iter().for_each(|&reason| reasons(reason).increment(1));
+}
+
+/// Counts a request that is turned away for lack of `cause`, and gives its error.
+pub(crate) fn shed(cause: &'static str) -> Error {
+    counter!("irislive_shed_total", "cause" => cause).increment(1);
+    Error::new(Code::Overloaded, format!("the service is at its limit of {cause}; retry shortly"))
+}
+
+/// Records that `stage` has run since `started`, and returns the time now.
+pub(super) fn record_stage(stage: &'static str, started: Instant) -> Instant {
+    let now = Instant::now();
+    histogram!("irislive_stage_seconds", "stage" => stage).record(now - started);
+    now
+}
+
+/// Folds waiting samples into their histograms, so that they do not pile up between scrapes.
+pub(super) fn fold_samples() {
+    RECORDER.iter().for_each(PrometheusHandle::run_upkeep);
+}
+
+impl Service {
+    /// The metrics in Prometheus's text format.
+    pub fn render_metrics(&self) -> String {
+        gauge!("irislive_requests_in_flight").set(self.ledger.used(Resource::Requests) as f64);
+        gauge!("irislive_memory_reserved_bytes").set(self.ledger.used(Resource::Memory) as f64);
+        gauge!("irislive_memory_budget_bytes").set(self.config.memory_budget() as f64);
+        gauge!("irislive_requests_busy").set(self.ledger.busy_requests() as f64);
+        gauge!("irislive_queue_depth").set(self.pool.backlog() as f64);
+        gauge!("irislive_workers").set(self.config.workers() as f64);
+        gauge!("irislive_ready").set(f64::from(self.readiness().is_ok()));
+        RECORDER.as_ref().map(PrometheusHandle::render).unwrap_or_default()
+    }
+}
