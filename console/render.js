@@ -9,9 +9,12 @@
  * @typedef {Eye & {quality: Numbers | null}} Inspection
  * @typedef {{index: number, width: number, height: number, url: string}} Preview
  * @typedef {{t_s: number[], size: (number | null)[]}} Series
+ * @typedef {{from: Point, to: Point, followed: boolean}} Arrow
+ * @typedef {{narrow_frame: number, stretch: number, seen_share: number, followed_share: number,
+ *   stayed_share: number, arrows: Arrow[]}} Tissue
  * @typedef {{flashes: {on_s: number, off_s: number | null}[], trace: Series, fitted: Series | null,
  *   parameters: Numbers | null, goodness_of_fit: number | null, curve: Numbers | null, features: Numbers,
- *   frames: (Eye & {index: number, t_s: number})[], telling_frames: number[]}} ReflexDetail
+ *   frames: (Eye & {index: number, t_s: number})[], tissue: Tissue | null, telling_frames: number[]}} ReflexDetail
  * @typedef {{chosen_pair: number, center: Inspection, side: Inspection, features: Numbers}} PairDetail
  * @typedef {{rate: number, errors: number, captures: number, subjects: number, upper_bound: number}} Rate
  * @typedef {{name: string, threshold: number, apcer: number | null, apcer_upper_bound: number | null, npcer: number,
@@ -24,7 +27,7 @@
  *
  * @typedef {Node | string | null | undefined | false} Child
  * @typedef {Record<string, string | number>} Attributes
- * @typedef {{image: Preview, caption: string, eye?: Eye}} View
+ * @typedef {{image: Preview, caption: string, eye?: Eye, arrows?: Arrow[]}} View
  */
 
 const OUTCOMES = {
@@ -220,7 +223,7 @@ function chart({ trace, fitted, flashes, frames }) {
  * @param {View} view
  * @param {number} reach_px How far from the iris's centre to show.
  */
-function picture({ image: { url, width, height }, caption, eye = {} }, reach_px) {
+function picture({ image: { url, width, height }, caption, eye = {}, arrows = [] }, reach_px) {
   // Measurements put (0, 0) at the centre of the top-left pixel, half a pixel inside the image's corner.
   const whole = { x: -0.5, y: -0.5, width, height };
   const { iris, pupil, purkinje } = eye;
@@ -229,8 +232,16 @@ function picture({ image: { url, width, height }, caption, eye = {} }, reach_px)
   const marks = Object.entries({ iris, pupil, p1: marker(purkinje?.p1), p4: marker(purkinje?.p4) }).map(
     ([kind, circle]) => circle && svg("circle", { class: kind, cx: circle.x, cy: circle.y, r: circle.r }),
   );
+  const motion = arrows.flatMap(({ from, to, followed }) => {
+    const stroke = `var(--${followed ? "pupil" : "p4"})`;
+    const line = { stroke, "stroke-linecap": "round", "vector-effect": "non-scaling-stroke" };
+    return [
+      svg("path", { ...line, class: "arrow", "stroke-width": 2, d: `M${from.x} ${from.y}L${to.x} ${to.y}` }),
+      svg("path", { ...line, "stroke-width": 6, d: `M${to.x} ${to.y}h0` }),
+    ];
+  });
   const image = svg("image", { href: url, preserveAspectRatio: "none", ...whole });
-  const drawing = svg("svg", { viewBox: box.join(" "), role: "img", "aria-label": caption }, image, ...marks);
+  const drawing = svg("svg", { viewBox: box.join(" "), role: "img", "aria-label": caption }, image, ...marks, ...motion);
   return html("figure", {}, drawing, html("figcaption", { class: "note" }, caption));
 }
 
@@ -252,10 +263,11 @@ function gallery(views) {
 
 /** @type {(detail: ReflexDetail, images: Preview[], reasons: Verdict["reasons"]) => Child[]} */
 function reflexParts(detail, images, reasons) {
-  const { curve, goodness_of_fit, parameters, features } = detail;
+  const { curve, goodness_of_fit, parameters, features, tissue } = detail;
   const views = images.map((image) => {
     const eye = detail.frames.find(({ index }) => index === image.index);
-    return { image, eye, caption: `Frame ${image.index}${eye ? ` at ${eye.t_s.toFixed(2)} s` : ""}` };
+    const arrows = image.index === tissue?.narrow_frame ? tissue.arrows : [];
+    return { image, eye, arrows, caption: `Frame ${image.index}${eye ? ` at ${eye.t_s.toFixed(2)} s` : ""}` };
   });
   // Without a reflex, the curve's timings describe only noise.
   const hasReflex = !reasons.some(({ code }) => code === "no_reflex");
@@ -269,7 +281,18 @@ function reflexParts(detail, images, reasons) {
         "Deepest after": `${curve.peak_s.toFixed(2)} s`,
         "Goodness of fit": percent(goodness_of_fit),
       }),
+    tissue &&
+      facts({
+        "Iris stretch (tissue is about 100%)": percent(Math.max(tissue.stretch, 0)),
+        "Iris in view": percent(tissue.seen_share),
+        "Moved as tissue": percent(tissue.followed_share),
+      }),
     gallery(views),
+    views.some(({ arrows }) => arrows.length > 0) &&
+      note(
+        "On the last frame, each line runs from where a part of the iris was to the dot where it is. " +
+          "Blue parts moved as living tissue does, and pink ones did not.",
+      ),
     folded("Measurements", numberList("Kohn–Clynes parameters", parameters), numberList("Features", features)),
   ];
 }

@@ -22,10 +22,12 @@ pub enum Reason {
     DistanceUnknown,
     SameEyeUnproven,
     FitFailed,
+    IrisUnproven,
 
     NoReflex,
     ReflexMistimed,
     UnnaturalReflex,
+    IrisDidNotStretch,
     FlashUnanswered,
     UnaskedReaction,
     SameImage,
@@ -37,15 +39,12 @@ pub enum Reason {
 }
 
 impl Reason {
-    /// Whether this is evidence of an attack, and not merely a capture that cannot be judged.
-    pub fn is_attack(self) -> bool {
-        self >= Self::NoReflex
-    }
-
     /// What was seen and, for a capture that cannot be judged, how to retake it.
     pub fn message(self) -> &'static str {
         match self {
-            Self::NoEye => "No open eye was found. Centre one open eye in the frame, with enough light, and retake.",
+            Self::NoEye => {
+                "No open eye was found. Centre one open eye in the frame, make the lighting bright and even, and retake."
+            }
             Self::SeveralEyes => "Two eyes are in the frame. Crop the frames to the eye that will be matched.",
             Self::IrisNotFound => {
                 "The iris's outer edge is not visible. Open the eye wide, look at the camera and keep the whole iris in the frame."
@@ -78,6 +77,12 @@ impl Reason {
                 "The iris shows too little texture to tell that both captures are of one eye. Refocus and retake both."
             }
             Self::FitFailed => "The measurements gave no usable number. Retake.",
+            Self::IrisUnproven => {
+                "Too little of the iris's texture could be followed to show that it is alive. Move closer, refocus, light the eye well, open it wide, remove any patterned lens, and retake."
+            }
+            Self::IrisDidNotStretch => {
+                "The pupil shrank, but the iris around it did not stretch as living tissue does. It may be a print or a patterned lens."
+            }
             Self::NoReflex => "The pupil did not constrict after the light.",
             Self::ReflexMistimed => "The pupil constricted, but not at the moment that the light calls for.",
             Self::UnnaturalReflex => "The pupil changed size in a way that no living pupil does.",

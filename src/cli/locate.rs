@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::{FAILED, Input, complain, emit};
 use crate::Result;
 use crate::capture::{ClipFrame, Frame};
-use crate::eye::{Circle, Sighting, Tracker, locate};
+use crate::eye::{Circle, Eye, Tracker, locate};
 use crate::rates::as_text;
 
 const HEADER: &str = "file,frame,pupil_x,pupil_y,pupil_r,iris_x,iris_y,iris_r,micros\n";
@@ -70,15 +70,14 @@ impl Track {
     }
 }
 
-fn row(path: &Path, index: usize, frame: &Frame, find: impl FnOnce(&Frame) -> Option<Sighting>) -> Result<Vec<u8>> {
+fn row(path: &Path, index: usize, frame: &Frame, find: impl FnOnce(&Frame) -> Option<Eye>) -> Result<Vec<u8>> {
     let started = Instant::now();
-    let eye = find(frame).map(|sighting| sighting.eye);
+    let eye = find(frame);
     let micros = format!("{:.1}", started.elapsed().as_secs_f64() * 1e6);
     let cells = |circle: Option<Circle>| {
         circle.map(|Circle { x, y, r }| [x, y, r].map(|value| format!("{value:.2}"))).unwrap_or_default()
     };
-    let (pupil, iris) =
-        (eye.map(|eye| eye.pupil.outline.circle()), eye.and_then(|eye| Some(eye.iris?.outline.circle())));
+    let (pupil, iris) = (eye.map(|eye| eye.pupil.outline.circle()), eye.and_then(|eye| Some(eye.iris?.circle())));
     let mut line = csv::Writer::from_writer(Vec::new());
     let start = [as_text(&path.to_string_lossy()).into_owned(), index.to_string()];
     line.write_record(start.into_iter().chain(cells(pupil)).chain(cells(iris)).chain([micros]))

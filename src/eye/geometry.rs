@@ -88,6 +88,11 @@ impl Ellipse {
         (self.xx * self.yy - self.xy * self.xy).sqrt()
     }
 
+    /// Half the long axis.
+    pub fn long_radius(&self) -> f32 {
+        (self.xx + self.yy) / 2.0 * (1.0 + self.elongation().length())
+    }
+
     /// Half the width along the unit vector `axis`.
     pub fn extent(&self, axis: Point) -> f32 {
         self.stretch(axis).length()
@@ -126,6 +131,11 @@ impl Ellipse {
     /// The same shape, centred on `centre`.
     pub fn moved_to(&self, centre: Point) -> Self {
         Self { centre, ..*self }
+    }
+
+    /// The same ellipse with `x` and `y` swapped.
+    pub(super) fn transposed(&self) -> Self {
+        Self { centre: Point { x: self.centre.y, y: self.centre.x }, xx: self.yy, xy: self.xy, yy: self.xx }
     }
 
     /// The ellipse of the same centre and mean radius with the given [`elongation`](Self::elongation).

@@ -28,6 +28,9 @@ const LEAST_VOTES: f32 = 0.25;
 /// Candidates with less than this share of the best one's votes are dropped.
 const RIVAL_VOTES: f32 = 0.6;
 
+/// A circle of the scene's typical grey loses this share of its merit.
+const PALENESS_COST: f32 = 0.6;
+
 /// A place where a pupil may be.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Candidate {
@@ -75,10 +78,19 @@ impl Scene {
     }
 }
 
-/// The darkest circle in `plane` and its rivals, best first.
+/// Which circles a search is for.
+#[derive(Clone, Copy)]
+pub(super) enum Wanted {
+    /// The darkest, which is usually the pupil.
+    Darkest,
+    /// All, however pale, but for those inside this outline.
+    Outside(Option<Ellipse>),
+}
+
+/// The best dark circle in `plane` and its near equals, best first.
 #[inline(always)]
-pub(super) fn dark_circles(mut plane: Plane, scene: Scene) -> Vec<Candidate> {
-    let mut candidates = Candidates::default();
+pub(super) fn dark_circles(mut plane: Plane, scene: Scene, wanted: Wanted) -> Vec<Candidate> {
+    let mut candidates = Candidates { found: Vec::new(), best: 0.0, wanted };
     let mut radii = &RADII[..];
     for grey in &mut plane.greys {
         *grey = scene.shadows_lifted(*grey);
@@ -90,17 +102,17 @@ pub(super) fn dark_circles(mut plane: Plane, scene: Scene) -> Vec<Candidate> {
         }
         (plane, radii) = (plane.halved(), &RADII[2..]);
     }
-    let Candidates { mut found, best } = candidates;
+    let Candidates { mut found, best, .. } = candidates;
     found.retain(|candidate| candidate.merit >= RIVAL_VOTES * best);
     found.sort_by(|a, b| b.merit.total_cmp(&a.merit));
     found
 }
 
 /// The candidates so far, and the best merit among them.
-#[derive(Default)]
 struct Candidates {
     found: Vec<Candidate>,
     best: f32,
+    wanted: Wanted,
 }
 
 /// For each direction, how surely each cell's gradient points that way. Padded above and below with no votes.
@@ -174,8 +186,14 @@ impl Votes {
             while left != 0 {
                 let at = first + 8 * block + left.trailing_zeros() as usize / 8;
                 left &= left - 1;
-                let merit = f32::from(sums[at]) / full * (1.0 - 0.6 * at_most(plane.greys[at], 1.0));
-                if merit >= RIVAL_VOTES * candidates.best {
+                let weight = match candidates.wanted {
+                    Wanted::Darkest => 1.0 - PALENESS_COST * at_most(plane.greys[at], 1.0),
+                    Wanted::Outside(known) => {
+                        f32::from(known.is_none_or(|known| known.reach(plane.position(at)) > 1.0))
+                    }
+                };
+                let merit = f32::from(sums[at]) / full * weight;
+                if merit > RIVAL_VOTES * candidates.best {
                     let outline = Ellipse::round(plane.position(at), radius * plane.scale as f32);
                     candidates.found.push(Candidate { outline, merit });
                     candidates.best = at_least(merit, candidates.best);

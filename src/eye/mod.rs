@@ -4,10 +4,14 @@
 //! Pixel coordinates put (0, 0) at the centre of the top-left pixel.
 
 mod boundary;
+mod company;
 mod geometry;
 mod hough;
 mod iris;
+mod lids;
+mod limbus;
 mod occlusion;
+pub(crate) mod patch;
 mod plane;
 mod pupil;
 mod purkinje;
@@ -17,14 +21,17 @@ mod search;
 mod signature;
 mod tracker;
 
+pub use company::{Company, Lookout};
 pub use geometry::{Circle, Ellipse, Point};
 pub use iris::Iris;
+pub use lids::Lids;
 pub use occlusion::OpenIris;
+pub use patch::Patch;
 pub(crate) use plane::Plane;
 pub use pupil::Pupil;
 pub use purkinje::Purkinje;
 pub(crate) use purkinje::SATURATED;
 pub use quality::{Quality, focus};
-pub use search::{Eye, Sighting, locate};
+pub use search::{Eye, locate};
 pub use signature::Signature;
 pub use tracker::Tracker;

@@ -3,12 +3,14 @@
 use std::f32::consts::TAU;
 
 use super::rays::{Lanes, RAYS, ROUND, lanes};
-use super::{Iris, Point, Pupil};
+use super::{Iris, Lids, Patch, Point, Pupil, SATURATED};
 use crate::capture::Frame;
 use crate::numeric::{median, vectorised};
 
 /// Rings sampled from the pupil to the limbus.
 const RINGS: usize = 12;
+/// Rings over which the usable area is summed.
+const AREA_RINGS: usize = 24;
 /// A cell is covered if it differs from the open sides of its ring by this share of their grey, plus this many of
 /// their own deviations.
 const COVERED_SHARE: f32 = 0.1;
@@ -51,11 +53,23 @@ impl OpenIris {
         Self { pupil: *pupil, iris: *iris, open, grey: median(greys_of_rings) }
     }
 
-    /// The open share of the iris ring's area.
-    pub fn share(&self) -> f32 {
-        let ratio = self.pupil.outline.radius() / self.iris.outline.radius();
-        let area = |open: f32| (ratio + open * (1.0 - ratio)).powi(2) - ratio * ratio;
-        self.open.iter().map(|&open| area(open)).sum::<f32>() / (RAYS as f32 * area(1.0))
+    /// The share of the iris ring's area that no lid or reflection covers, and that lies inside `frame`.
+    pub fn usable_share(&self, frame: &Frame) -> f32 {
+        let patch = Patch::of(frame, &self.pupil, &self.iris);
+        let lids = Lids::find(&patch);
+        let (inner, outer) = (ROUND.points(&self.pupil.outline, |_| 1.0), ROUND.points(&self.iris.outline, |_| 1.0));
+        let (mut usable, mut whole) = (0.0, 0.0);
+        for depth in (0..AREA_RINGS).map(|ring| (ring as f32 + 0.5) / AREA_RINGS as f32) {
+            let points = inner.towards(&outer, depth);
+            let (greys, inside) = (points.greys(frame), points.inside(frame));
+            let area = self.pupil.outline.radius() * (1.0 - depth) + self.iris.outline.radius() * depth;
+            let is_usable = |&ray: &usize| {
+                inside[ray] == 1.0 && greys[ray] < SATURATED && lids.leave_open(patch.in_cells(points.at(ray)))
+            };
+            usable += area * (0..RAYS).filter(is_usable).count() as f32;
+            whole += area * RAYS as f32;
+        }
+        usable / whole
     }
 
     /// Whether `point` is on open iris, clear of the limbus and the lids. The inner third is left out, since real iris

@@ -27,6 +27,11 @@ const MOST_PASSES: usize = 4;
 /// Rays' worth of pull towards a circle, which matters only where much of the boundary is hidden.
 const ROUNDNESS_PULL: f32 = 8.0;
 
+/// How much brighter than a pupil its iris is, as a share of the pupil's grey; and the same in haze, with this support.
+const LEAST_CONTRAST: f32 = 0.1;
+const HAZY_CONTRAST: f32 = 0.04;
+const HAZY_SUPPORT: f32 = 0.65;
+
 /// A pupil's boundary and the evidence for it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Pupil {
@@ -46,9 +51,19 @@ pub struct Pupil {
 
 impl Pupil {
     /// Whether it is dark enough to be a hole, and not a shade of skin. Even a washed-out pupil is an eighth darker
-    /// than its iris.
+    /// than its iris, unless haze lifts the whole picture, and then its edge is still seen nearly all round.
     pub(super) fn is_dark(&self) -> bool {
-        self.contrast >= 0.1 * self.grey
+        self.contrast >= self.grey * if self.support >= HAZY_SUPPORT { HAZY_CONTRAST } else { LEAST_CONTRAST }
+    }
+
+    /// How far outside the outline the edge lies on each ray, as a share of the radius, or 0 where it was not seen.
+    pub(super) fn edge_offsets(&self, frame: &Frame) -> Lanes {
+        let band = Band::across(frame, &ROUND, &self.outline, step_for(self.outline.radius()));
+        let edges = band.edges(|before| at_least(1.0 - at_least(before - self.grey, 0.0) / self.contrast, 0.02));
+        let is_seen = |ray: usize| {
+            edges.offset[ray].abs() < 2.0 * TOLERANCE && edges.beyond[ray] < self.grey + GLARE_CONTRASTS * self.contrast
+        };
+        lanes(|ray| if is_seen(ray) { edges.offset[ray] } else { 0.0 })
     }
 
     /// The pupil whose boundary lies near `guess`.
@@ -70,7 +85,7 @@ impl Pupil {
     #[inline(always)]
     fn pass(frame: &Frame, guess: Ellipse) -> Option<(Self, f32)> {
         let radius = guess.radius();
-        let step = (STEP_PX / radius).clamp(STEPS_OF_RADIUS.0, STEPS_OF_RADIUS.1);
+        let step = step_for(radius);
         let band = Band::across(frame, &ROUND, &guess, step);
         let level = |first: usize| {
             lanes(|ray| (band.greys[first][ray] + band.greys[first + 1][ray] + band.greys[first + 2][ray]) / 3.0)
@@ -113,4 +128,10 @@ impl Pupil {
         };
         Some((pupil, fit.movement()))
     }
+}
+
+/// The distance between samples across the edge of a pupil of `radius_px`, as a share of it.
+#[inline(always)]
+fn step_for(radius_px: f32) -> f32 {
+    (STEP_PX / radius_px).clamp(STEPS_OF_RADIUS.0, STEPS_OF_RADIUS.1)
 }

@@ -18,12 +18,18 @@ const GLINT_REACH: f32 = 0.75;
 const GLINT_GAIN: f32 = 1.5;
 /// The paper's level for a specular reflection.
 pub(crate) const SATURATED: f32 = 250.0;
-/// A bright patch wider than this share of the iris is glare from glasses, and not a lamp's image.
+/// A bright highlight wider than this share of the iris is glare from glasses, and not a lamp's image.
 const GLARE_RADIUS: f32 = 0.17;
 /// The fourth image stands this many noise deviations above everything around it.
 const SPOT_DEVIATIONS: f32 = 4.5;
 /// The least height of that spot in greys, for pupils with no noise to speak of.
 const LEAST_SPOT: f32 = 3.0;
+/// The lens mirrors a hundredth of what the cornea does. A spot that stands this many greys above the pupil, or this
+/// share of the glint's own height, is the cornea's image of another lamp.
+const BRIGHTEST_SPOT: f32 = 115.0;
+const BRIGHTEST_SHARE: f32 = 0.55;
+/// A point of light loses at least this share of its height within the ring. Glare fades more slowly.
+const LEAST_FALL: f32 = 0.45;
 
 /// The lamp's two reflections.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
@@ -41,34 +47,49 @@ pub struct Purkinje {
 impl Purkinje {
     /// Finds both, to a fraction of a pixel. `iris_grey` is the usual grey of the iris.
     pub fn find(frame: &Frame, pupil: &Pupil, iris: &Iris, iris_grey: f32) -> Self {
-        let patches = bright_patches(frame, iris, iris_grey);
+        let highlights = highlights(frame, iris, iris_grey);
         let radius = iris.outline.radius();
-        let is_glare = |patch: &Patch| patch.radius > GLARE_RADIUS * radius;
-        let promise = |patch: &Patch| patch.radius / (0.4 * radius + patch.centre.distance(pupil.outline.centre));
-        let glint = patches
+        let is_glare = |highlight: &Highlight| highlight.radius > GLARE_RADIUS * radius;
+        let promise =
+            |highlight: &Highlight| highlight.radius / (0.4 * radius + highlight.centre.distance(pupil.outline.centre));
+        let glint = highlights
             .iter()
-            .filter(|patch| patch.is_enclosed && !is_glare(patch))
+            .filter(|highlight| highlight.is_enclosed && !is_glare(highlight))
             .max_by(|a, b| promise(a).total_cmp(&promise(b)));
-        let is_near = |patch: &Patch| patch.centre.distance(pupil.outline.centre) < 0.35 * radius + patch.radius;
+        let is_near =
+            |highlight: &Highlight| highlight.centre.distance(pupil.outline.centre) < 0.35 * radius + highlight.radius;
+        let spot = glint.map_or(LensImage::Absent, |glint| lens_spot(frame, pupil, iris, glint));
         Self {
             p1: glint.map(|glint| glint.centre),
-            p4: glint.and_then(|glint| lens_spot(frame, pupil, iris, glint)),
-            has_glare: patches.iter().any(|patch| is_glare(patch) && is_near(patch)),
+            p4: if let LensImage::At(point) = spot { Some(point) } else { None },
+            has_glare: spot == LensImage::Hidden
+                || highlights.iter().any(|highlight| is_glare(highlight) && is_near(highlight)),
         }
     }
 }
 
+/// What is seen where the fourth image belongs.
+#[derive(Clone, Copy, PartialEq)]
+enum LensImage {
+    At(Point),
+    /// Only another reflection, which may cover it.
+    Hidden,
+    Absent,
+}
+
 /// One connected component of the binarised iris.
-struct Patch {
+struct Highlight {
     centre: Point,
     /// The radius of a disc of its area.
     radius: f32,
+    /// Its brightest grey.
+    peak: f32,
     /// Whether it stays clear of the rim of the searched region, as a lid does not.
     is_enclosed: bool,
 }
 
 /// Binarisation and component labelling, as in the paper, with the threshold set by the image.
-fn bright_patches(frame: &Frame, iris: &Iris, iris_grey: f32) -> Vec<Patch> {
+fn highlights(frame: &Frame, iris: &Iris, iris_grey: f32) -> Vec<Highlight> {
     let region = iris.outline.scaled(GLINT_REACH);
     let mut plane = Plane::around(frame, &region, iris.scale_for(RADIUS_CELLS));
     let least_peak = (GLINT_GAIN * iris_grey).min(SATURATED);
@@ -78,14 +99,14 @@ fn bright_patches(frame: &Frame, iris: &Iris, iris_grey: f32) -> Vec<Patch> {
     let peak = seeds.iter().map(|&at| plane.greys[at]).fold(0.0, f32::max);
     let threshold = iris_grey + 0.65 * (peak - iris_grey);
     seeds.retain(|&at| plane.greys[at] > threshold);
-    let mut patches = Vec::new();
+    let mut highlights = Vec::new();
     for seed in seeds {
         let (mut moment, mut mass, mut area, mut is_enclosed) = (Point::default(), 0.0, 0.0, true);
-        let mut waiting = vec![seed];
+        let (mut waiting, mut highest) = (vec![seed], 0.0f32);
         while let Some(at) = waiting.pop() {
             let (excess, position) = (plane.greys[at] - threshold, plane.position(at));
             if excess > 0.0 {
-                plane.greys[at] = 0.0;
+                (plane.greys[at], highest) = (0.0, highest.max(excess));
                 (moment, mass, area) = (moment + position * excess, mass + excess, area + 1.0);
                 let is_inside =
                     region.reach(position) < 1.0 && (width..cells - width).contains(&at) && (at + 1) % width > 1;
@@ -94,26 +115,27 @@ fn bright_patches(frame: &Frame, iris: &Iris, iris_grey: f32) -> Vec<Patch> {
             }
         }
         if area >= 2.0 {
-            patches.push(Patch {
+            highlights.push(Highlight {
                 centre: moment * (1.0 / mass),
                 radius: plane.scale as f32 * (area / PI).sqrt(),
+                peak: threshold + highest,
                 is_enclosed,
             });
         }
     }
-    patches
+    highlights
 }
 
 /// The faint spot across the pupil from the glint. The lens's back is concave, so it mirrors the lamp the other way.
 ///
 /// Binarisation would need a threshold between 14 greys and the glint's halo. The spot is instead scored by how far
 /// it stands above the brightest point of a small ring around it, which no halo or edge does.
-fn lens_spot(frame: &Frame, pupil: &Pupil, iris: &Iris, glint: &Patch) -> Option<Point> {
+fn lens_spot(frame: &Frame, pupil: &Pupil, iris: &Iris, glint: &Highlight) -> LensImage {
     let radius = iris.outline.radius();
     let mut plane = Plane::around(frame, &pupil.outline.scaled(1.15), iris.scale_for(RADIUS_CELLS));
     let (width, ring) = (plane.width, ((0.04 * radius / plane.scale as f32).round() as usize).max(3));
     if width.min(plane.height) <= 2 * ring + 2 {
-        return None;
+        return LensImage::Absent;
     }
     for stride in [1, width] {
         let sharp = plane.greys.clone();
@@ -133,20 +155,31 @@ fn lens_spot(frame: &Frame, pupil: &Pupil, iris: &Iris, glint: &Patch) -> Option
         .collect();
     // The median absolute difference of two independent values is 0.954 of their deviation.
     let noise = median(inside.iter().step_by(3).map(|&(at, _)| (greys[at] - greys[at + ring]).abs())) / 0.954;
-    let (at, height) = inside
-        .iter()
-        .filter(|(_, position)| {
-            position.distance(mirrored) < slack && position.distance(glint.centre) > 1.3 * glint.radius
-        })
-        .map(|&(at, _)| (at, greys[at] - surround(at)))
-        .max_by(|a, b| a.1.total_cmp(&b.1))?;
-    if !(height >= LEAST_SPOT && height >= SPOT_DEVIATIONS * noise) {
-        return None;
-    }
+    let brightest = pupil.grey + BRIGHTEST_SPOT.min(BRIGHTEST_SHARE * (glint.peak - pupil.grey));
+    // How far the grey falls from a cell to `rings` rings away, on the mean of opposite sides.
+    let fall = |at: usize, rings: usize| {
+        let grey = |cell: Option<usize>| cell.and_then(|cell| greys.get(cell)).copied().unwrap_or(pupil.grey);
+        let around = steps.iter().map(|step| grey(at.checked_sub(rings * step)) + grey(Some(at + rings * step)));
+        greys[at] - around.sum::<f32>() / (2 * steps.len()) as f32
+    };
+    let around =
+        |at: usize| (0..5).flat_map(move |row| (0..5).map(move |column| at + row * width + column - 2 * width - 2));
+    let is_point =
+        |at: usize| around(at).all(|cell| greys[cell] < brightest) && fall(at, 1) >= LEAST_FALL * fall(at, 2);
+    let possible = inside.iter().filter(|(_, position)| {
+        position.distance(mirrored) < slack && position.distance(glint.centre) > 1.3 * glint.radius
+    });
+    let heights = possible.clone().map(|&(at, _)| (at, greys[at] - surround(at)));
+    let spots = heights.filter(|&(_, height)| height >= LEAST_SPOT && height >= SPOT_DEVIATIONS * noise);
+    let Some((at, height)) = spots.clone().filter(|&(at, _)| is_point(at)).max_by(|a, b| a.1.total_cmp(&b.1)) else {
+        let is_beyond_halo = |position: &Point| position.distance(glint.centre) > 3.0 * glint.radius;
+        let is_outshone = possible.clone().any(|(at, position)| greys[*at] >= brightest && is_beyond_halo(position));
+        return if is_outshone || spots.count() > 0 { LensImage::Hidden } else { LensImage::Absent };
+    };
     let (mut moment, mut mass) = (Point::default(), 0.0);
-    for cell in (0..5).flat_map(|row| (0..5).map(move |column| at + row * width + column - 2 * width - 2)) {
+    for cell in around(at) {
         let excess = (greys[cell] - greys[at] + 0.6 * height).max(0.0);
         (moment, mass) = (moment + plane.position(cell) * excess, mass + excess);
     }
-    Some(moment * (1.0 / mass))
+    LensImage::At(moment * (1.0 / mass))
 }

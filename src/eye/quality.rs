@@ -4,12 +4,24 @@ use serde::Serialize;
 
 use super::plane::Plane;
 use super::rays::{RAYS, ROUND};
-use super::{Iris, OpenIris, Pupil};
+use super::{Ellipse, Iris, OpenIris, Point, Pupil};
 use crate::capture::Frame;
 use crate::numeric::{dot, median, vectorised};
 
 /// Focus is measured with the iris shrunk to this radius, which puts the kernel's band on iris texture and not on noise.
 const FOCUS_RADIUS_CELLS: f32 = 55.0;
+
+/// The harmonics of the pupil's radius that count against its circularity.
+const HARMONICS: usize = 16;
+/// The upper five rows of the symmetric 9×9 kernel of the sharpness measure, and the power at which that is 50.
+const LAPLACIAN: [[i32; 9]; 5] = [
+    [0, 1, 1, 2, 2, 2, 1, 1, 0],
+    [1, 2, 4, 5, 5, 5, 4, 2, 1],
+    [1, 4, 5, 3, 0, 3, 5, 4, 1],
+    [2, 5, 3, -12, -24, -12, 3, 5, 2],
+    [2, 5, 0, -24, -40, -24, 0, 5, 2],
+];
+const HALF_SHARP_POWER: f64 = 1.8e6;
 
 /// The quality of an eye's image. Percentages run from 0 to 100.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -21,6 +33,10 @@ pub struct Quality {
     pub iris_sclera_contrast: f32,
     /// 30 or more is recommended.
     pub iris_pupil_contrast: f32,
+    /// 100 less the squares of the first 16 harmonics of the pupil's radius, in percent. 70 or more is recommended.
+    pub pupil_boundary_circularity: f32,
+    /// The power of fine detail in the whole image. It depends on the camera, so compare it only between its images.
+    pub sharpness: f32,
     /// The entropy of the image's greys, in bits. 6 or more is recommended.
     pub grey_utilisation: f32,
     /// The pupil's radius as a percentage of the iris's. 20 to 70 is recommended.
@@ -45,9 +61,11 @@ impl Quality {
         let margin = (gap(circle.x, frame.width()) / 0.6).min(gap(circle.y, frame.height()) / 0.2) / circle.r;
         let percent = |share: f32| (100.0 * share).clamp(0.0, 100.0);
         Self {
-            usable_iris_area: percent(open.share()),
+            usable_iris_area: percent(open.usable_share(frame)),
             iris_sclera_contrast: percent((sclera - open.grey) / (sclera + open.grey - 2.0 * pupil.grey).max(1.0)),
             iris_pupil_contrast: percent(weber / (0.75 + weber)),
+            pupil_boundary_circularity: percent(circularity(frame, pupil)),
+            sharpness: percent(sharpness(frame)),
             grey_utilisation: entropy(frame),
             dilation: percent(pupil.outline.radius() / circle.r),
             concentricity: percent(1.0 - pupil.outline.centre.distance(iris.outline.centre) / circle.r),
@@ -55,6 +73,35 @@ impl Quality {
             focus: focus(frame, iris),
         }
     }
+}
+
+/// From 1 for a round pupil, down. Where a lid or a glint hides the edge, the fitted outline stands in for it.
+fn circularity(frame: &Frame, pupil: &Pupil) -> f32 {
+    let round = Ellipse::round(pupil.outline.centre, pupil.outline.radius());
+    let offsets = pupil.edge_offsets(frame);
+    let edge = ROUND.points(&pupil.outline, |ray| 1.0 + offsets[ray]);
+    let power = |harmonic: usize| {
+        let term = |ray: usize| ROUND.direction(ray * harmonic % RAYS) * round.reach(edge.at(ray));
+        let sum = (0..RAYS).map(term).fold(Point::default(), |sum, term| sum + term);
+        (100.0 * 2.0 * sum.length() / RAYS as f32).powi(2)
+    };
+    1.0 - (1..=HARMONICS).map(power).sum::<f32>() / 100.0
+}
+
+/// From 0 to 1: the mean square response to a Laplacian of Gaussian at every fourth pixel, saturated.
+fn sharpness(frame: &Frame) -> f32 {
+    let starts = |length: usize| (0..length.saturating_sub(8)).step_by(4);
+    let response = |left: usize, top: usize| {
+        let row = |row: usize| {
+            let (weights, greys) = (LAPLACIAN[row.min(8 - row)], &frame.row(top + row)[left..left + 9]);
+            weights.iter().zip(greys).map(|(weight, &grey)| weight * i32::from(grey)).sum::<i32>()
+        };
+        f64::from((0..9).map(row).sum::<i32>())
+    };
+    let squares =
+        starts(frame.height()).flat_map(|top| starts(frame.width()).map(move |left| response(left, top).powi(2)));
+    let power = squares.sum::<f64>() / (starts(frame.width()).len() * starts(frame.height()).len()).max(1) as f64;
+    (power * power / (power * power + HALF_SHARP_POWER * HALF_SHARP_POWER)) as f32
 }
 
 fn entropy(frame: &Frame) -> f32 {

@@ -63,6 +63,10 @@ pub(super) struct Points {
 }
 
 impl Points {
+    pub(super) fn at(&self, ray: usize) -> Point {
+        Point { x: self.x[ray], y: self.y[ray] }
+    }
+
     /// The points `share` of the way to `other`.
     #[inline(always)]
     pub(super) fn towards(&self, other: &Self, share: f32) -> Self {

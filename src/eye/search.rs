@@ -1,8 +1,8 @@
 //! Finds the eye in a frame with no prior knowledge: Hough candidates, each put to the test at full resolution.
 
-use super::hough::{self, Candidate, Scene};
+use super::hough::{self, Candidate, Scene, Wanted};
 use super::plane::{Plane, Window, window_around};
-use super::{Iris, Pupil};
+use super::{Ellipse, Iris, Pupil};
 use crate::capture::Frame;
 use crate::numeric::vectorised;
 
@@ -12,16 +12,28 @@ const LEAST_SIDE: usize = 32;
 const MOST_CANDIDATES: usize = 8;
 /// Below this merit a dark blob is not reported as a pupil.
 const LEAST_MERIT: f32 = 0.12;
+/// Below this it may be a clump of lashes on a closed lid, and no iris is reported around it.
+const LEAST_MERIT_WITH_IRIS: f32 = 0.17;
 /// A pupil of this merit, or this support, needs no second look at a finer scale.
 const SURE_MERIT: f32 = 0.45;
 const SURE_SUPPORT: f32 = 0.7;
 
+/// A blob keeps this share of its merit with no iris around it, and gains this share with a perfect one.
+const MERIT_WITHOUT_IRIS: f32 = 0.7;
+const MERIT_OF_IRIS: f32 = 0.4;
+/// An iris adds nothing where the blob lies one over this of the way to its edge.
+const OFF_CENTRE_COST: f32 = 2.5;
 /// A blob less uneven than this has nothing darker inside it.
 const EVEN: f32 = 0.2;
 /// Smaller spots inside a blob are noise, or the ringing around a glint.
 const LEAST_INNER_RADIUS_PX: f32 = 6.5;
 /// Blobs with this share of the best one's merit are also checked for an iris.
 const RIVAL_MERIT: f32 = 0.55;
+/// A pupil is plain with this much support and at this size. Clumps of lashes, crypts and noise are not.
+const PLAIN_SUPPORT: f32 = 0.6;
+const LEAST_PLAIN_RADIUS_PX: f32 = 9.0;
+/// Candidates refined in a search for plain ones.
+const MOST_PLAIN_CANDIDATES: usize = 5;
 /// The radius of the largest reflection removed before the search, in cells.
 const REFLECTION_CELLS: usize = 3;
 
@@ -42,26 +54,42 @@ impl Eye {
     }
 }
 
-/// What a search of a frame found.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Sighting {
-    /// The clearest eye.
-    pub eye: Eye,
-    /// Whether a second eye is in the frame too.
-    pub has_rival: bool,
-}
-
-/// Finds the eye in one frame.
-pub fn locate(frame: &Frame) -> Option<Sighting> {
+/// Finds the clearest eye in one frame.
+pub fn locate(frame: &Frame) -> Option<Eye> {
     locate_again(frame, None)
 }
 
 /// The same, knowing the radius of a pupil seen earlier. The slow search for tiny pupils is then left out where it
 /// cannot help, as in every frame of a blink.
-pub(super) fn locate_again(frame: &Frame, earlier_radius_px: Option<f32>) -> Option<Sighting> {
+pub(super) fn locate_again(frame: &Frame, earlier_radius_px: Option<f32>) -> Option<Eye> {
     if frame.width().min(frame.height()) < LEAST_SIDE {
         return None;
     }
+    let darkest = darkest_eye(frame, earlier_radius_px);
+    // Shadows can be darker than the pupil, as behind a lens that vignettes. Once an eye has been seen, it is known
+    // not to be so, and this search is left out too.
+    let is_settled = darkest.is_some_and(|eye| eye.iris.is_some())
+        || earlier_radius_px.is_some_and(|radius| radius >= LEAST_PLAIN_RADIUS_PX);
+    let is_sure = |eye: &Eye| eye.pupil.is_dark() && eye.iris.is_some_and(|iris| iris.is_sure());
+    if is_settled { darkest } else { plain_eyes(frame, None).find(is_sure).or(darkest) }
+}
+
+/// The eyes outside `known` that are plain by their own size and contrast, however pale they are beside the scene.
+pub(super) fn plain_eyes(frame: &Frame, known: Option<Ellipse>) -> impl Iterator<Item = Eye> {
+    let whole = (0..frame.width(), 0..frame.height());
+    let mut distinct: Vec<Ellipse> = Vec::new();
+    for candidate in candidates(frame, &whole, Plane::working_scale(frame), Wanted::Outside(known)).1 {
+        if distinct.len() < MOST_PLAIN_CANDIDATES && !distinct.iter().any(|seen| is_same(seen, &candidate.outline)) {
+            distinct.push(candidate.outline);
+        }
+    }
+    let blobs = distinct.into_iter().filter_map(|outline| Pupil::refine(frame, outline));
+    let is_plain = |pupil: &Pupil| pupil.support >= PLAIN_SUPPORT && pupil.outline.radius() >= LEAST_PLAIN_RADIUS_PX;
+    blobs.filter(is_plain).map(|blob| eye_at(frame, blob, 1.0).0).filter(move |eye| is_plain(&eye.pupil))
+}
+
+/// The eye whose pupil is the darkest round thing in the frame.
+fn darkest_eye(frame: &Frame, earlier_radius_px: Option<f32>) -> Option<Eye> {
     let scale = Plane::working_scale(frame);
     let whole = (0..frame.width(), 0..frame.height());
     let mut found = pupils(frame, &whole, scale, MOST_CANDIDATES);
@@ -75,34 +103,27 @@ pub(super) fn locate_again(frame: &Frame, earlier_radius_px: Option<f32>) -> Opt
     }
     let &(best, best_merit) = found.first()?;
     let mut eyes = vec![eye_at(frame, best, best_merit)];
-    // Among near equals, the blob with an iris around it is the pupil. Where the first has a plain one, only a second
-    // eye is still worth looking for.
-    let plain = eyes[0].0.iris.filter(|iris| iris.support > 0.85 && eyes[0].0.pupil.support >= SURE_SUPPORT);
-    let is_rival = |(blob, merit): &&(Pupil, f32)| {
-        *merit >= RIVAL_MERIT * best_merit && plain.is_none_or(|iris| iris.outline.reach(blob.outline.centre) > 1.0)
-    };
-    eyes.extend(found[1..].iter().take(2).filter(is_rival).map(|&(blob, merit)| eye_at(frame, blob, merit)));
+    // Among near equals, the blob with an iris around it is the pupil.
+    if !(eyes[0].0.pupil.support >= SURE_SUPPORT && eyes[0].0.iris.is_some_and(|iris| iris.is_sure())) {
+        let near_equals = found[1..].iter().take(2).filter(|(_, merit)| *merit >= RIVAL_MERIT * best_merit);
+        eyes.extend(near_equals.map(|&(blob, merit)| eye_at(frame, blob, merit)));
+    }
     eyes.sort_by(|a, b| b.1.total_cmp(&a.1));
     let (eye, merit) = eyes[0];
-    let has_rival = eyes[1..].iter().any(|(other, merit)| *merit >= SURE_MERIT && are_two_eyes(&eye, other));
-    (merit >= LEAST_MERIT && eye.pupil.is_dark()).then_some(Sighting { eye, has_rival })
+    let iris = eye.iris.filter(|_| merit >= LEAST_MERIT_WITH_IRIS);
+    (merit >= LEAST_MERIT && eye.pupil.is_dark()).then_some(Eye { iris, ..eye })
 }
 
 /// The eye whose pupil is `blob` or, where the blob turns out to be a dark iris, lies inside it.
 fn eye_at(frame: &Frame, blob: Pupil, merit: f32) -> (Eye, f32) {
     let around = |pupil: Pupil, merit: f32| {
         let iris = Iris::search(frame, &pupil);
-        (
-            Eye { pupil, iris },
-            merit
-                * (0.7
-                    + 0.4
-                        * iris
-                            .map_or(0.0, |iris| iris.support * (1.0 - 2.5 * iris.outline.reach(pupil.outline.centre)))),
-        )
+        let ring =
+            iris.map_or(0.0, |iris| iris.support * (1.0 - OFF_CENTRE_COST * iris.outline.reach(pupil.outline.centre)));
+        (Eye { pupil, iris }, merit * (MERIT_WITHOUT_IRIS + MERIT_OF_IRIS * ring))
     };
     let outer = around(blob, merit);
-    if blob.unevenness < EVEN || (blob.support > 0.65 && outer.0.iris.is_some_and(|iris| iris.support > 0.8)) {
+    if blob.unevenness < EVEN || (blob.support > 0.65 && outer.0.iris.is_some_and(|iris| iris.is_sure())) {
         return outer;
     }
     darker_inside(frame, &blob).map_or(outer, |(pupil, own_merit)| around(pupil, own_merit.max(merit)))
@@ -127,20 +148,19 @@ fn darker_inside(frame: &Frame, blob: &Pupil) -> Option<(Pupil, f32)> {
     })
 }
 
-fn are_two_eyes(one: &Eye, other: &Eye) -> bool {
-    let (Some(one), Some(other)) = (one.iris, other.iris) else { return false };
-    let (a, b) = (one.outline.radius(), other.outline.radius());
-    one.outline.centre.distance(other.outline.centre) > a + b && a.max(b) < 2.0 * a.min(b)
+/// The dark circles in `window` at `scale`, best first, and the greys of that scene.
+fn candidates(frame: &Frame, window: &Window, scale: usize, wanted: Wanted) -> (Scene, Vec<Candidate>) {
+    vectorised!({
+        let mut plane = Plane::shrunk(frame, window, scale);
+        plane.remove_reflections(REFLECTION_CELLS);
+        let scene = Scene::of(&plane);
+        (scene, hough::dark_circles(plane, scene, wanted))
+    })
 }
 
 /// The distinct pupils that a search at `scale` finds, with their merits, best first.
 fn pupils(frame: &Frame, window: &Window, scale: usize, most: usize) -> Vec<(Pupil, f32)> {
-    let (scene, candidates) = vectorised!({
-        let mut plane = Plane::shrunk(frame, window, scale);
-        plane.remove_reflections(REFLECTION_CELLS);
-        let scene = Scene::of(&plane);
-        (scene, hough::dark_circles(plane, scene))
-    });
+    let (scene, candidates) = candidates(frame, window, scale, Wanted::Darkest);
     let mut tried: Vec<Candidate> = Vec::new();
     let mut found: Vec<(Pupil, f32)> = Vec::new();
     for candidate in candidates {
@@ -171,7 +191,7 @@ fn pupils(frame: &Frame, window: &Window, scale: usize, most: usize) -> Vec<(Pup
     found
 }
 
-fn is_same(one: &super::Ellipse, other: &super::Ellipse) -> bool {
+fn is_same(one: &Ellipse, other: &Ellipse) -> bool {
     let radius = one.radius().max(other.radius());
     one.centre.distance(other.centre) < 0.3 * radius && (one.radius() - other.radius()).abs() < 0.15 * radius
 }

@@ -2,7 +2,7 @@
 
 use super::plane::window_around;
 use super::search::locate_again;
-use super::{Eye, Iris, Pupil, Sighting};
+use super::{Eye, Iris, Pupil};
 use crate::capture::Frame;
 
 /// A pupil with less support than this may have drifted onto something else, so the frame is searched.
@@ -11,13 +11,18 @@ const LOST_SUPPORT: f32 = 0.42;
 const SURE_SUPPORT: f32 = 0.65;
 /// Doubtful frames between such checks.
 const DOUBTFUL_FRAMES: u32 = 12;
-/// An iris with less support than this may be a ring of texture, so it is searched for again every few frames.
-const SURE_IRIS_SUPPORT: f32 = 0.85;
-const DOUBTFUL_IRISES: u32 = 3;
-/// Each search that confirms it doubles the wait for the next, up to this many times.
-const MOST_CONFIRMATIONS: u32 = 4;
 /// A tracked blob that is this uneven inside is an iris or a shadow.
 const MOST_UNEVENNESS: f32 = 0.8;
+/// The iris's offset from the pupil keeps this share each frame, so that it cannot drift where only one arc holds it.
+const OFFSET_KEPT: f32 = 0.95;
+/// Each search that confirms the limbus doubles the frames until the next, up to this many.
+const MOST_FRAMES_UNSEARCHED: u32 = 16;
+/// Rings whose radii differ by less than this share are the same limbus.
+const SAME_RING: f32 = 0.06;
+/// The track moves to another ring once the searches that prefer it have scored this much. Each scores the support
+/// that the other ring has more, and the second figure for being the search's choice.
+const SCORE_TO_MOVE: f32 = 0.3;
+const CHOICE_SCORE: f32 = 0.12;
 
 /// Measures the frames of one sequence, in order. The result for a frame depends only on the frames so far.
 #[derive(Clone, Debug, Default)]
@@ -27,28 +32,79 @@ pub struct Tracker {
     /// The last iris seen, with the pupil that it was around.
     iris: Option<(Iris, Pupil)>,
     doubtful_frames: u32,
-    doubtful_irises: u32,
-    confirmations: u32,
+    limbus: LimbusChecks,
+}
+
+/// Puts the followed limbus to a fresh search, often at first and then seldom, so that a wrong start does not last.
+#[derive(Clone, Debug, Default)]
+struct LimbusChecks {
+    frames_between: u32,
+    frames_left: u32,
+    /// What the latest searches in a row have scored for another ring.
+    score_against: f32,
+}
+
+impl LimbusChecks {
+    /// The ring to go on with. One search seldom moves the track, since a lid or a glint can mislead it.
+    fn choose(&mut self, followed: Option<Iris>, found: Option<Iris>) -> Option<Iris> {
+        let Some(followed) = followed else {
+            *self = Self::default();
+            return found;
+        };
+        let is_other = |found: &Iris| {
+            let ratio = found.outline.radius() / followed.outline.radius();
+            (ratio - 1.0).abs() > SAME_RING || found.is_sideways != followed.is_sideways
+        };
+        let score = |other: &Iris| (other.support - followed.support + CHOICE_SCORE).max(0.0);
+        let other = found.filter(is_other).filter(|other| score(other) > 0.0 || is_plain_around(other, &followed));
+        let score_against = other.map_or(0.0, |other| self.score_against + score(&other).max(CHOICE_SCORE / 2.0));
+        let frames_between =
+            if other.is_some() { 0 } else { (2 * self.frames_between + 1).min(MOST_FRAMES_UNSEARCHED) };
+        *self = Self { frames_between, frames_left: frames_between, score_against };
+        if score_against < SCORE_TO_MOVE {
+            return Some(followed);
+        }
+        self.score_against = 0.0;
+        other
+    }
+
+    fn is_due(&mut self) -> bool {
+        let is_due = self.frames_left == 0;
+        self.frames_left = self.frames_left.saturating_sub(1);
+        is_due
+    }
+}
+
+/// Whether `outer` encloses `inner` as a limbus does a lens's opening. The search prefers it with less support.
+fn is_plain_around(outer: &Iris, inner: &Iris) -> bool {
+    outer.outline.radius() > 1.25 * inner.outline.radius() && outer.support >= 0.5
 }
 
 impl Tracker {
     /// The eye in the next frame.
-    pub fn track(&mut self, frame: &Frame) -> Option<Sighting> {
-        let followed = self.follow(frame).map(|eye| Sighting { eye, has_rival: false });
-        let is_sure = followed.is_some_and(|seen| seen.eye.pupil.support >= SURE_SUPPORT && seen.eye.iris.is_some());
+    pub fn track(&mut self, frame: &Frame) -> Option<Eye> {
+        let followed = self.follow(frame);
+        let is_sure = followed.is_some_and(|eye| eye.pupil.support >= SURE_SUPPORT && eye.iris.is_some());
         self.doubtful_frames = if is_sure { 0 } else { self.doubtful_frames + 1 };
-        let seen = match followed {
+        let eye = match followed {
             Some(_) if self.doubtful_frames < DOUBTFUL_FRAMES => followed,
             _ => {
-                (self.doubtful_frames, self.confirmations) = (0, 0);
+                self.doubtful_frames = 0;
                 self.search(frame, followed)
             }
         }?;
-        if seen.eye.pupil.support >= LOST_SUPPORT {
-            self.pupil = Some(seen.eye.pupil);
-            self.iris = seen.eye.iris.map(|iris| (iris, seen.eye.pupil)).or(self.iris);
+        if eye.pupil.support >= LOST_SUPPORT {
+            self.pupil = Some(eye.pupil);
+            self.iris = eye.iris.map(|iris| (iris, eye.pupil)).or(self.iris);
         }
-        Some(seen)
+        Some(eye)
+    }
+
+    /// The last iris that was seen, carried along to `pupil` but not measured there.
+    pub fn carried_iris(&self, pupil: &Pupil) -> Option<Iris> {
+        let (iris, earlier) = self.iris?;
+        let offset = (iris.outline.centre - earlier.outline.centre) * OFFSET_KEPT;
+        Some(Iris { outline: iris.outline.moved_to(pupil.outline.centre + offset), ..iris })
     }
 
     fn follow(&mut self, frame: &Frame) -> Option<Eye> {
@@ -61,32 +117,25 @@ impl Tracker {
             return None;
         }
         let followed = self.follow_iris(frame, &pupil);
-        self.doubtful_irises += u32::from(followed.is_some_and(|iris| iris.support < SURE_IRIS_SUPPORT));
-        if followed.is_some() && self.doubtful_irises < DOUBTFUL_IRISES << self.confirmations {
-            return Some(Eye { pupil, iris: followed });
-        }
-        self.doubtful_irises = 0;
-        let iris = clearer(followed, Iris::search(frame, &pupil));
-        self.confirmations =
-            if followed.is_some() && iris == followed { (self.confirmations + 1).min(MOST_CONFIRMATIONS) } else { 0 };
+        let iris = match self.limbus.is_due() || followed.is_none() {
+            true => self.limbus.choose(followed, Iris::search(frame, &pupil)),
+            false => followed,
+        };
         Some(Eye { pupil, iris })
     }
 
-    /// The last iris, carried along with the pupil and measured afresh.
+    /// The last iris, measured afresh around `pupil`.
     fn follow_iris(&self, frame: &Frame, pupil: &Pupil) -> Option<Iris> {
-        let (iris, earlier) = self.iris?;
-        // The offset fades, so that it cannot drift where only one arc holds it.
-        let offset = (iris.outline.centre - earlier.outline.centre) * 0.95;
-        Iris { outline: iris.outline.moved_to(pupil.outline.centre + offset), ..iris }.refine(frame, pupil)
+        self.carried_iris(pupil)?.refine(frame, pupil)
     }
 
-    fn search(&self, frame: &Frame, followed: Option<Sighting>) -> Option<Sighting> {
-        let Some(mut found) = locate_again(frame, self.pupil.map(|pupil| pupil.outline.radius())) else {
+    fn search(&mut self, frame: &Frame, followed: Option<Eye>) -> Option<Eye> {
+        let Some(Eye { pupil: other, iris }) = locate_again(frame, self.pupil.map(|pupil| pupil.outline.radius()))
+        else {
             return followed;
         };
-        let other = found.eye.pupil;
         // A search that lands on the same pupil, or on the paler iris around it, has nothing better to offer.
-        let holds = |eye: Eye| {
+        let holds = |eye: &Eye| {
             let is_same =
                 eye.pupil.outline.reach(other.outline.centre) < 1.0 && other.support < eye.pupil.support + 0.1;
             is_same
@@ -94,13 +143,9 @@ impl Tracker {
                     && other.outline.reach(eye.pupil.outline.centre) < 1.0
                     && eye.pupil.grey < other.grey - 0.3 * eye.pupil.contrast)
         };
-        if let Some(followed) = followed
-            && (found.has_rival || holds(followed.eye))
-        {
-            return Some(Sighting { has_rival: found.has_rival, ..followed });
-        }
-        found.eye.iris = clearer(self.follow_iris(frame, &found.eye.pupil), found.eye.iris);
-        Some(found)
+        followed
+            .filter(holds)
+            .or_else(|| Some(Eye { pupil: other, iris: self.limbus.choose(self.follow_iris(frame, &other), iris) }))
     }
 }
 
@@ -120,16 +165,4 @@ fn warm(frame: &Frame, iris: &Iris) {
         let line_starts = |y| frame.row(y)[columns.clone()].chunks(CACHE_LINE).fold(0, |any, line| any | line[0]);
         std::hint::black_box(rows.fold(0, |any, y| any | line_starts(y) | frame.row(y)[columns.end - 1]));
     }
-}
-
-/// Keeps to the edge of the limbus that is being followed, unless a search found a plainly clearer one.
-/// The axis never changes in mid-track, since every measure of the eye is taken along it.
-fn clearer(followed: Option<Iris>, found: Option<Iris>) -> Option<Iris> {
-    found
-        .filter(|found| {
-            followed.is_none_or(|followed| {
-                found.is_sideways == followed.is_sideways && found.support > followed.support + 0.15
-            })
-        })
-        .or(followed)
 }

@@ -1,12 +1,10 @@
-//! From the capture to its measurements, with the checks that need no training.
+//! From the capture to its measurements.
 
 use super::{View, shadow, z_spot};
 use crate::capture::{Digest, Frame, Picture};
-use crate::eye::{Point, Tracker};
+use crate::eye::{Company, Point, Tracker};
 use crate::{Code, Error, Reason, Result};
 
-/// The glint must move across the eye by this share of the iris's radius. Lamps 3° apart move it this far.
-const LEAST_GLINT_SHIFT: f32 = 0.035;
 /// How far the head may roll between two images of one capture.
 const MOST_ROLL_DEG: f32 = 6.0;
 /// Images whose irises and surroundings both correlate less than this show different eyes.
@@ -36,13 +34,23 @@ pub struct PairMeasurement {
     pub side: View,
     /// What the features are made from.
     pub numbers: PairNumbers,
-    /// Why the pair cannot be live, or cannot be judged, whatever the rig.
-    pub objection: Option<Reason>,
 }
 
-/// The numbers that a rig's constants turn into features.
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// What the gates check of a pair, and what a rig's constants turn into features.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct PairNumbers {
+    /// Whether no second eye is in view.
+    pub is_alone: bool,
+    /// Whether the two images are the same picture.
+    pub is_same_image: bool,
+    /// Whether every sharp image of the capture shows one eye.
+    pub is_one_eye: bool,
+    /// Whether a reflection lies where it could hide the Purkinje images.
+    pub has_glare: bool,
+    /// The lower focus value of the two images.
+    pub least_focus: f64,
+    /// How far the glint moved between them, in iris radii, where both have one.
+    pub glint_shift: Option<f32>,
     /// The iris's radius in the side-lit image.
     pub iris_radius_px: f64,
     /// That image's focus value.
@@ -108,17 +116,23 @@ impl PairCapture {
         let z_spot =
             self.z_ir.as_ref().map(|z_ir| decode(z_ir, 4)).transpose()?.map(|[on, off]| z_spot::find(&on, &off));
         Ok(choose(&pairs).map(|(chosen, [centre, side], is_one_eye)| {
-            let band_changes = shadow::band_changes(&centre, &side);
-            let objection = objection(&centre, &side, is_one_eye, band_changes.is_some());
+            let glint =
+                |view: &View| Some((view.purkinje.p1? - view.iris.outline.centre) * (1.0 / view.iris.outline.radius()));
             let numbers = PairNumbers {
+                is_alone: Company::of(&centre.frame, &centre.iris) == Company::Alone,
+                is_same_image: centre.frame == side.frame,
+                is_one_eye,
+                has_glare: centre.purkinje.has_glare || side.purkinje.has_glare,
+                least_focus: centre.focus.min(side.focus).into(),
+                glint_shift: glint(&centre).zip(glint(&side)).map(|(one, other)| one.distance(other)),
                 iris_radius_px: side.iris.outline.radius().into(),
                 purkinje_distance_px: side.purkinje.p1.zip(side.purkinje.p4).map(|(p1, p4)| p1.distance(p4).into()),
                 focus: side.focus.into(),
-                band_changes,
+                band_changes: shadow::band_changes(&centre, &side),
                 distance_mm: self.distance_mm,
                 z_spot,
             };
-            PairMeasurement { chosen, centre, side, numbers, objection }
+            PairMeasurement { chosen, centre, side, numbers }
         }))
     }
 }
@@ -131,9 +145,6 @@ fn choose(pairs: &[[Frame; 2]]) -> Result<(usize, [View; 2], bool), Reason> {
     for (index, frames) in pairs.iter().enumerate() {
         match frames.each_ref().map(|frame| View::of(frame, tracker.track(frame))) {
             [Ok(centre), Ok(side)] => found.push((index, [centre, side])),
-            _ if frames[0] == frames[1] && frames[0].pixels().iter().any(|&grey| grey != frames[0].pixels()[0]) => {
-                return Err(Reason::SameImage);
-            }
             [Err(reason), _] | [_, Err(reason)] => trouble = reason,
         }
     }
@@ -151,23 +162,4 @@ fn choose(pairs: &[[Frame; 2]]) -> Result<(usize, [View; 2], bool), Reason> {
     });
     let (index, views) = found.swap_remove(0);
     Ok((index, views, is_one_eye))
-}
-
-/// What physics says of a pair. Evidence that blur or glare could have hidden is not held against it.
-fn objection(centre: &View, side: &View, is_one_eye: bool, is_open: bool) -> Option<Reason> {
-    let glint = |view: &View| Some((view.purkinje.p1? - view.iris.outline.centre) * (1.0 / view.iris.outline.radius()));
-    if centre.frame == side.frame {
-        Some(Reason::SameImage)
-    } else if centre.purkinje.has_glare || side.purkinje.has_glare || !is_open {
-        Some(Reason::Glare)
-    } else if !(centre.is_sharp() && side.is_sharp()) {
-        Some(Reason::Blurred)
-    } else if !is_one_eye {
-        Some(Reason::DifferentEyes)
-    } else {
-        match (glint(centre), glint(side)) {
-            (Some(one), Some(other)) => (one.distance(other) < LEAST_GLINT_SHIFT).then_some(Reason::GlintDidNotMove),
-            _ => Some(Reason::NoGlint),
-        }
-    }
 }

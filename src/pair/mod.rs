@@ -11,4 +11,5 @@ mod z_spot;
 
 pub use fourier::print_pattern_strength;
 pub use measure::{PairCapture, PairMeasurement, PairNumbers};
+pub(crate) use view::LEAST_FOCUS;
 pub use view::View;

@@ -2,10 +2,10 @@
 
 use crate::Reason;
 use crate::capture::Frame;
-use crate::eye::{Iris, OpenIris, Plane, Pupil, Purkinje, SATURATED, Sighting, Signature, focus};
+use crate::eye::{Eye, Iris, OpenIris, Plane, Pupil, Purkinje, SATURATED, Signature, focus};
 
 /// Below this focus value the fourth Purkinje image and the iris's shadows are lost.
-const LEAST_FOCUS: f32 = 3.5;
+pub(crate) const LEAST_FOCUS: f32 = 3.5;
 
 /// An image in which an eye was found.
 #[derive(Clone, Debug)]
@@ -27,12 +27,9 @@ pub struct View {
 }
 
 impl View {
-    /// Measures the eye that was sighted in `frame`.
-    pub fn of(frame: &Frame, sighting: Option<Sighting>) -> Result<Self, Reason> {
-        let Sighting { eye, has_rival } = sighting.ok_or(Reason::NoEye)?;
-        if has_rival {
-            return Err(Reason::SeveralEyes);
-        }
+    /// Measures the `eye` that was found in `frame`.
+    pub fn of(frame: &Frame, eye: Option<Eye>) -> Result<Self, Reason> {
+        let eye = eye.ok_or(Reason::NoEye)?;
         let (pupil, iris) = (eye.pupil, eye.iris.ok_or(Reason::IrisNotFound)?);
         let open = OpenIris::of(frame, &pupil, &iris);
         Ok(Self {

@@ -57,7 +57,12 @@ pub fn write_scores<'a>(
     Ok(file.into_inner().map_err(csv::IntoInnerError::into_error)?)
 }
 
-/// Keeps a spreadsheet from reading a user's text as a formula.
+/// Keeps a spreadsheet from reading a user's text as a formula, even one that splits cells at semicolons or tabs.
 pub fn as_text(cell: &str) -> Cow<'_, str> {
-    if cell.starts_with(['=', '+', '-', '@', '\t', '\r']) { format!("'{cell}").into() } else { cell.into() }
+    let is_formula = |part: &str| part.starts_with(['=', '+', '-', '@', '\t', '\r']);
+    let parts = cell.split_inclusive([';', '\t', '\r', '\n']);
+    match parts.clone().any(is_formula) {
+        true => parts.map(|part| if is_formula(part) { format!("'{part}") } else { part.to_owned() }).collect(),
+        false => cell.into(),
+    }
 }

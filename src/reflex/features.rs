@@ -3,26 +3,13 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Response, Sample};
-use crate::Reason;
 
 /// The fitted curve is read at this interval.
 const GRID_S: f64 = 0.02;
 /// Speeds are taken over at least this long, so that noise between close samples is not read as speed.
 const SPEED_SPAN_S: f64 = 0.06;
 
-/// Reflexes run from about 10% to 60% deep, and a resting pupil wanders by a few percent in a second.
-const AMPLITUDES: std::ops::RangeInclusive<f64> = 0.05..=0.8;
-/// A constriction starts 0.18 to 0.45 s after the light. The rest allows for clocks and slow cameras.
-const LATENCIES_S: std::ops::RangeInclusive<f64> = 0.08..=0.6;
-/// A reflex is fastest soon after it starts. One that is fastest later than this began with a drift, not with the light.
-const LATEST_STEEPEST_S: f64 = 0.78;
-/// No pupil makes most of its constriction between two frames.
-const MOST_JUMP: f64 = 0.8;
-/// Nor a third of it within a thirtieth of a second, as a staircase of stills does.
-const MOST_JOLT: f64 = 4.0;
 const JOLT_ALLOWANCE_S: f64 = 0.05;
-/// Even after the shortest flash, a pupil has not come most of the way back within the window.
-const MOST_RECOVERY: f64 = 0.8;
 
 /// Which numbers describe a response to the classifier.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -43,11 +30,6 @@ impl FeatureSet {
             Self::Curve => &["log_amplitude", "latency_s", "log_rise_s", "log_peak_speed", "recovery", "log_misfit"],
             Self::Paper => &["kr", "t1", "t2", "tau1", "ki", "t3", "tau2"],
         }
-    }
-
-    /// Why no living pupil gives `response`, if that is so. The paper's method, kept as published, has no such rule.
-    pub fn objection(self, response: &Response) -> Option<Reason> {
-        response.curve.objection().filter(|_| self == Self::Curve)
     }
 
     /// The features of `response`. Curve features level off where more says nothing new: a deeper or cleaner reflex
@@ -132,20 +114,28 @@ impl CurveFeatures {
         }
     }
 
-    /// Why no living pupil gives this curve, if that is so. No model can overrule it.
-    fn objection(&self) -> Option<Reason> {
-        if self.amplitude < *AMPLITUDES.start() {
-            Some(Reason::NoReflex)
-        } else if !(LATENCIES_S.contains(&self.latency_s) && self.steepest_s <= LATEST_STEEPEST_S) {
-            Some(Reason::ReflexMistimed)
-        } else if !(AMPLITUDES.contains(&self.amplitude)
-            && self.jump <= MOST_JUMP
-            && self.jolt <= MOST_JOLT
-            && self.recovery <= MOST_RECOVERY)
-        {
-            Some(Reason::UnnaturalReflex)
-        } else {
-            None
-        }
+    /// Whether the pupil shrank by more than it wanders in a second.
+    pub fn is_constriction(&self) -> bool {
+        self.amplitude >= 0.05
     }
+
+    /// Whether it shrank by more than it ever dips with no light.
+    pub fn is_deep(&self) -> bool {
+        self.amplitude >= 0.15
+    }
+
+    /// A textbook reflex.
+    #[cfg(test)]
+    pub(crate) const TYPICAL: Self = Self {
+        amplitude: 0.3,
+        peak_s: 1.0,
+        latency_s: 0.25,
+        rise_s: 0.3,
+        steepest_s: 0.4,
+        peak_speed: 2.2,
+        jump: 0.1,
+        jolt: 1.0,
+        recovery: 0.0,
+        misfit: 0.02,
+    };
 }

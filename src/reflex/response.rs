@@ -83,6 +83,11 @@ impl Response {
             && features.of(&response).iter().all(|value| value.is_finite());
         if is_finite { Ok(response) } else { Err(Reason::FitFailed) }
     }
+
+    /// The fitted size at `t_s` after the light, in the trace's unit.
+    pub fn fitted_size(&self, t_s: f64) -> f64 {
+        self.resting_size * (1.0 + self.parameters.response(t_s, self.light_s))
+    }
 }
 
 fn curve_samples(trace: &Trace, flash: &Flash, window_s: f64) -> Result<Vec<Sample>, Reason> {

@@ -20,6 +20,7 @@ const Z_IR_MM: (f32, f32) = (20.0, 300.0);
 /// The share of the iris's light that has scattered inside it, and so casts no shadow.
 const SCATTERED: f32 = 0.35;
 const PUPIL_REFLECTANCE: f32 = 0.07;
+const CARD_REFLECTANCE: f32 = 0.8;
 
 /// The conditions of one picture.
 #[derive(Clone, Copy, Debug)]
@@ -46,6 +47,8 @@ pub struct Shot {
     pub noise_greys: f32,
     /// Whether the Z-IR beam is on.
     pub has_z_ir: bool,
+    /// The radius of the round hole in a card that hides the rest, and that does not move with the subject.
+    pub mask_px: Option<f32>,
 }
 
 /// Where things really are in a picture.
@@ -76,6 +79,7 @@ impl Shot {
             exposure: 1.0,
             noise_greys: 1.5,
             has_z_ir: false,
+            mask_px: None,
         }
     }
 
@@ -155,6 +159,9 @@ impl Subject {
             // Ink is never as black as a pupil.
             light = (0.08 + 0.85 * light) * (1.0 + 0.3 * self.screen_at(at));
         }
+        if let Some(mask_px) = shot.mask_px {
+            light = mix(light, CARD_REFLECTANCE, ramp(-1.0, 1.0, at.length() * shot.px_per_mm() - mask_px));
+        }
         light * (1.0 + 0.012 * at.dot(shot.lamp_mm) / shot.distance_mm)
     }
 
@@ -170,9 +177,12 @@ impl Subject {
             return sclera;
         }
         let (turn, depth) = self.on_iris(at, shot);
-        let stroma = 0.14 * self.fibres.at(turn, 4.0 * depth) + 0.1 * self.fibres.at(2.0 * turn, 3.0 * depth + 20.0);
-        let iris = self.iris_reflectance * (1.0 + stroma - 0.15 * depth) * self.shading(at, shot);
+        let iris = self.stroma(turn, depth) * self.shading(at, shot);
         let mut light = mix(PUPIL_REFLECTANCE, iris, ramp(-0.04, 0.04, radius - pupil_mm));
+        if let Some(cover) = &self.cover {
+            let printed = cover.victim.stroma(turn, cover.victim.on_iris(at, shot).1);
+            light = mix(light, printed, cover.opacity * ramp(-0.04, 0.04, radius - cover.opening * self.iris_mm));
+        }
         if self.pattern_opacity > 0.0 {
             let ink = 0.3 * (1.0 + 0.3 * self.skin.at(turn, radius) + 0.25 * self.screen_at(at));
             light = mix(light, ink, self.pattern_opacity * ramp(3.1, 3.4, radius));
@@ -180,9 +190,16 @@ impl Subject {
         mix(light, sclera, ramp(-0.3, 0.3, radius - self.iris_mm))
     }
 
+    /// The reflectance of the iris at a place on its tissue.
+    fn stroma(&self, turn: f32, depth: f32) -> f32 {
+        let fibres = 0.14 * self.fibres.at(turn, 4.0 * depth) + 0.1 * self.fibres.at(2.0 * turn, 3.0 * depth + 20.0);
+        self.iris_reflectance * (1.0 + fibres - 0.15 * depth)
+    }
+
     /// A point's place on the tissue, which stretches with the pupil: around, in field units, and from 0 to 1 across.
     fn on_iris(&self, at: Point, shot: &Shot) -> (f32, f32) {
-        (at.y.atan2(at.x) / TAU * Field::PERIOD, (at.length() / self.iris_mm - shot.dilation) / (1.0 - shot.dilation))
+        let dilation = self.printed_dilation.unwrap_or(shot.dilation);
+        (at.y.atan2(at.x) / TAU * Field::PERIOD, (at.length() / self.iris_mm - dilation) / (1.0 - dilation))
     }
 
     /// Ridges, with steep-walled crypts between them.

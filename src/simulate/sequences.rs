@@ -13,6 +13,14 @@ const MISTIMED_BY_S: f64 = 0.7;
 /// Each answer is this much weaker than the one before.
 const HABITUATION: f64 = 0.75;
 
+const LENS_OPACITY: f32 = 0.8;
+/// An aperture's print has a pupil of this share of the resting one, so that there is iris behind the disc as it closes.
+const APERTURE_PRINT: f32 = 0.55;
+/// A masked print has a small pupil and starts nearer, and its card hides all but this share of its iris's radius.
+const MASKED_DILATION: f32 = 0.3;
+const MASKED_DISTANCE: f32 = 0.7;
+const MASK_RADIUS: f32 = 0.62;
+
 /// What the subject does when the light comes on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumIter)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
@@ -30,6 +38,14 @@ pub enum Behaviour {
     Cut,
     /// A real reflex is replayed late
     Mistimed,
+    /// A live eye constricts behind a victim's print with a hole in it
+    HoledPrint,
+    /// A live eye constricts behind a translucent lens with a victim's texture
+    TexturedLens,
+    /// A print's dark disc closes, as over a mechanical aperture
+    Aperture,
+    /// A print is pulled away behind a card, whose round hole passes for the iris's edge
+    MaskedPrint,
 }
 
 /// A simulated recording, whose frames are rendered on demand.
@@ -51,11 +67,19 @@ pub struct Recording {
 impl Recording {
     /// Two seconds at 30 frames a second, with a light that comes on at 0.5 s and stays on.
     pub fn new(behaviour: Behaviour, seed: u64) -> Self {
-        let is_print = matches!(behaviour, Behaviour::Print | Behaviour::PulledPrint | Behaviour::Cut);
+        let [eye, print] = [Presentation::Bare, Presentation::Print].map(|shown| Subject::new(shown, seed));
+        let subject = match behaviour {
+            Behaviour::Live | Behaviour::FallingLid | Behaviour::Mistimed => eye,
+            Behaviour::Print | Behaviour::PulledPrint | Behaviour::Cut => print,
+            Behaviour::HoledPrint => eye.covered(!seed, 1.0),
+            Behaviour::TexturedLens => eye.covered(!seed, LENS_OPACITY),
+            Behaviour::Aperture => Subject { printed_dilation: Some(APERTURE_PRINT * print.resting_dilation), ..print },
+            Behaviour::MaskedPrint => Subject { resting_dilation: MASKED_DILATION, ..print },
+        };
         let mut rng = Pcg64Mcg::seed_from_u64(!seed);
         let (depth, delay_s) = (rng.random_range(0.22..0.36), rng.random_range(0.2..0.28));
         Self {
-            subject: Subject::new(if is_print { Presentation::Print } else { Presentation::Bare }, seed),
+            subject,
             flashes: vec![Flash::at(0.5)],
             fps: 30.0,
             duration_s: 2.0,
@@ -99,7 +123,14 @@ impl Recording {
             Behaviour::Live if self.subject.presentation.has_reflex() => {
                 Shot { dilation: rest.dilation * size, ..shot }
             }
+            Behaviour::HoledPrint | Behaviour::TexturedLens | Behaviour::Aperture => {
+                Shot { dilation: rest.dilation * size, ..shot }
+            }
             Behaviour::Live | Behaviour::Print => shot,
+            Behaviour::MaskedPrint => {
+                let mask_px = Some(MASK_RADIUS * self.subject.truth(&rest).iris.r / MASKED_DISTANCE);
+                Shot { distance_mm: MASKED_DISTANCE * rest.distance_mm / size, mask_px, ..shot }
+            }
             Behaviour::PulledPrint => Shot { distance_mm: rest.distance_mm / size, ..shot },
             Behaviour::FallingLid => Shot { closure: 1.8 * (1.0 - size).max(0.0), ..shot },
             Behaviour::Cut => Shot { dilation: rest.dilation * if size < 0.93 { 0.7 } else { 1.0 }, ..shot },

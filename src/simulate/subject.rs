@@ -5,6 +5,9 @@ use rand_pcg::Pcg64Mcg;
 
 use super::texture::Field;
 
+/// A cover's opening is this many iris radii wider than the resting pupil.
+const COVER_CLEARANCE: f32 = 0.03;
+
 /// The live presentations and the six artefacts of Lee and Son's experiment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumIter)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
@@ -66,12 +69,36 @@ pub struct Subject {
     pub(super) screen_mm: Option<f32>,
     /// The brightness of the reflections that were in the picture before it was printed.
     pub(super) printed_glint: Option<f32>,
+    /// The pupil's share of the iris when its texture was printed. Such a texture does not stretch.
+    pub(super) printed_dilation: Option<f32>,
+    /// Someone else's iris, laid over this one.
+    pub(super) cover: Option<Box<Cover>>,
     pub(super) fibres: Field,
     pub(super) ridges: Field,
     pub(super) skin: Field,
 }
 
+/// A victim's iris on paper or on a lens, with an opening for the wearer's pupil.
+#[derive(Clone)]
+pub(super) struct Cover {
+    pub(super) victim: Subject,
+    pub(super) opacity: f32,
+    /// The opening's radius over the iris's.
+    pub(super) opening: f32,
+}
+
 impl Subject {
+    /// This eye behind the iris of the victim that `seed` picks.
+    pub(super) fn covered(self, seed: u64, opacity: f32) -> Self {
+        let opening = self.resting_dilation + COVER_CLEARANCE;
+        let victim =
+            Self { printed_dilation: Some(self.resting_dilation), ..Self::new(Presentation::Photograph, seed) };
+        Self {
+            cover: Some(Box::new(Cover { victim: Self { iris_mm: self.iris_mm, ..victim }, opacity, opening })),
+            ..self
+        }
+    }
+
     /// The subject that `seed` picks. One seed is one eye, however it is presented.
     pub fn new(presentation: Presentation, seed: u64) -> Self {
         use Presentation::{
@@ -94,6 +121,8 @@ impl Subject {
             pattern_opacity: 0.0,
             screen_mm: None,
             printed_glint: None,
+            printed_dilation: None,
+            cover: None,
             fibres,
             ridges,
             skin,

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::{Manifest, Row, Tick};
 use crate::capture::{Clip, Flash, Limits, RawShape, Timing, Trace, TraceFile};
 use crate::pair::{PairCapture, PairNumbers, print_pattern_strength};
-use crate::verify::{Feed, Judge, Prepared, Sequence, Stimulus, Verdict};
+use crate::verify::{Answer, Judge, Sequence, Stimulus, Verdict, pair_physics};
 use crate::{Error, Reason, Result};
 
 /// Who a capture is of, and what it is.
@@ -81,14 +81,14 @@ pub struct PairSample {
 impl PairSample {
     /// Measures `capture`. The inner error says why there was nothing to measure.
     pub fn measure(label: &Label, capture: &PairCapture) -> Result<Result<Self, Reason>> {
-        Ok(capture.measure()?.and_then(|pair| match pair.objection {
-            Some(reason) if !reason.is_attack() => Err(reason),
-            objection => Ok(Self {
-                label: label.clone(),
-                numbers: pair.numbers,
-                objection,
-                print_pattern: print_pattern_strength(&pair.centre).into(),
-            }),
+        Ok(capture.measure()?.and_then(|pair| {
+            let objection = match pair_physics(&pair.numbers) {
+                Answer::Pass => None,
+                Answer::Attack(reason) => Some(reason),
+                Answer::Retake(reason) => return Err(reason),
+            };
+            let print_pattern = print_pattern_strength(&pair.centre).into();
+            Ok(Self { label: label.clone(), numbers: pair.numbers, objection, print_pattern })
         }))
     }
 }
@@ -146,17 +146,6 @@ impl Manifest {
     }
 }
 
-/// Measures a clip's frames up to `end_s`, decoding them on all cores.
-pub fn measure_clip(clip: Clip, timing: &Timing, end_s: f64) -> Result<Sequence> {
-    let feed = Feed::default();
-    feed.with(|sequence| sequence.file_digest = clip.digest());
-    clip.until(timing.clone(), end_s).enumerate().par_bridge().try_for_each(|(index, item)| {
-        let (frame, is_needed) = item?;
-        feed.put(index, Prepared::new(&frame, is_needed))
-    })?;
-    Ok(feed.with(std::mem::take))
-}
-
 /// Judges the clip, folder or trace at `path`. `light` is given a trace file's own light times, if it has any.
 pub fn judge_path(
     judge: &Judge,
@@ -168,7 +157,7 @@ pub fn judge_path(
     if Clip::is_at(path) {
         let stimulus = Stimulus::Light(light(None, None)?);
         let end_s = stimulus.end_s(judge.model().reflex()?.window_s);
-        judge.sequence(&measure_clip(Clip::open(path, raw, limits)?, timing, end_s)?, timing, &stimulus)
+        judge.sequence(&Sequence::read(Clip::open(path, raw, limits)?, timing, end_s)?, timing, &stimulus)
     } else {
         let file = TraceFile::read(path, limits)?;
         judge.trace(&file.trace, &Stimulus::Light(light(file.light_on_s, file.light_off_s)?))

@@ -20,7 +20,7 @@ pub use czajka::{CzajkaRow, czajka_experiment};
 pub use derive::{MISTIMED_BY_S, mistimed};
 pub use evaluate::{Evaluation, Judged};
 pub use experiment::Experiment;
-pub use extract::{Extracted, Label, PairSample, TraceSample, Unusable, judge_path, measure_clip};
+pub use extract::{Extracted, Label, PairSample, TraceSample, Unusable, judge_path};
 pub use lee_son::{LeeSonResults, lee_son_experiment};
 pub use manifest::{Manifest, Row};
 pub use train::{Trained, Training};

@@ -86,7 +86,7 @@ impl Training {
         let model = train(None)?;
         let blind = (0..folds.count).map(|fold| train(Some(fold))).collect::<Result<Vec<_>>>()?;
         let score =
-            |case: &Case| case.sample.objection.map_or_else(|| blind[case.fold].score(&case.features).0, |_| RULED_OUT);
+            |case: &Case| case.sample.objection.map_or_else(|| blind[case.fold].score(&case.features), |_| RULED_OUT);
         let classifier = settings.map_or("an envelope of live captures".to_owned(), |settings| {
             format!("{} kernel with C = {}", settings.kernel, settings.cost)
         });

@@ -11,6 +11,7 @@ use crate::model::{Content, Look, Method, Model, ReflexModel, TrainedOn};
 use crate::rates::{RULED_OUT, Scores};
 use crate::reflex::{FeatureSet, Response, WINDOW_S};
 use crate::svm::{Example, Kernel, Settings, Svm, spread};
+use crate::verify::{Answer, ReflexCase};
 use crate::{Error, Result};
 
 /// About how many live variants, and as many attack variants, are derived from the captures.
@@ -85,8 +86,9 @@ impl Training {
         };
         let examples = |response_of: &dyn Fn(&Case) -> Option<&Response>| {
             // A live capture with no reflex in it is a slip of the labels, and would teach the machine to accept one.
-            let is_instructive =
-                |case: &Case, response: &Response| !case.label.is_live() || self.features.objection(response).is_none();
+            let is_instructive = |case: &Case, response: &Response| {
+                !case.label.is_live() || passes(response, self.features, Some(0.0), false)
+            };
             let example = |case: &Case| {
                 let response = response_of(case).filter(|response| is_instructive(case, response))?;
                 Some((
@@ -177,7 +179,7 @@ impl Training {
             looks: self
                 .looks_s()
                 .iter()
-                .map(|&window_s| Look::measure(window_s, &sample.trace, &sample.flash))
+                .map(|&window_s| Response::measure(&sample.trace, &sample.flash, FeatureSet::Curve, window_s).ok())
                 .collect(),
         })
     }
@@ -208,7 +210,7 @@ impl Training {
     /// Variants that widen the classifier beyond the people and devices at hand. They count towards no rate.
     fn variants(&self, usable: &[(&TraceSample, Response)]) -> Vec<Case> {
         let is_reflex = |(sample, response): &&(&TraceSample, Response)| {
-            sample.label.is_live() && self.features.objection(response).is_none()
+            sample.label.is_live() && passes(response, self.features, Some(0.0), false)
         };
         let (exact, estimated): (Vec<_>, Vec<_>) =
             usable.iter().filter(is_reflex).partition(|(sample, _)| sample.is_exact);
@@ -241,7 +243,14 @@ impl Training {
 fn scores<'a>(cases: &[Case], model_for: impl Fn(&Case) -> &'a ReflexModel + Sync) -> Scores {
     let calibrating = cases.par_iter().filter(|case| case.calibrates);
     Scores::gather(
-        calibrating.map(|case| case.label.scored(model_for(case).score(&case.response).0)).collect::<Vec<_>>(),
+        calibrating
+            .map(|case| {
+                case.label.scored({
+                    let model = model_for(case);
+                    gated(&model.svm, &case.response, model.features, model.least_goodness_of_fit, false)
+                })
+            })
+            .collect::<Vec<_>>(),
     )
 }
 
@@ -249,7 +258,17 @@ fn scores<'a>(cases: &[Case], model_for: impl Fn(&Case) -> &'a ReflexModel + Syn
 /// the looks and the full window are those of the full window alone.
 fn look_threshold<'a>(cases: &[Case], index: usize, look_for: impl Fn(&Case) -> &'a Look) -> f64 {
     let attacks = cases.iter().filter(|case| case.calibrates && !case.label.is_live());
-    let highest =
-        attacks.filter_map(|case| Some(look_for(case).score(case.looks[index].as_ref()?))).fold(RULED_OUT, f64::max);
+    let highest = attacks
+        .filter_map(|case| Some(gated(&look_for(case).svm, case.looks[index].as_ref()?, FeatureSet::Curve, None, true)))
+        .fold(RULED_OUT, f64::max);
     (highest + LOOK_MARGIN.0).max(LOOK_MARGIN.1)
+}
+
+fn passes(response: &Response, features: FeatureSet, least_fit: Option<f64>, is_early: bool) -> bool {
+    let answers = ReflexCase::of_trace(response, features, least_fit, is_early).answers_of_gates();
+    answers.into_iter().all(|answer| answer == Answer::Pass)
+}
+
+fn gated(svm: &Svm, response: &Response, features: FeatureSet, least_fit: Option<f64>, is_early: bool) -> f64 {
+    if passes(response, features, least_fit, is_early) { svm.decide(&features.of(response)) } else { RULED_OUT }
 }

@@ -2,14 +2,17 @@
 
 use serde::Serialize;
 
-use super::stretch::Measured;
+use super::track::TrackedFrame;
 use crate::capture::Digest;
-use crate::eye::Circle;
+use crate::eye::{Circle, Company};
+use crate::tissue::Tissue;
 
 /// Frames with less than this share of the best one's quality are not offered.
 const GOOD_ENOUGH: f32 = 0.7;
 /// With no enrolled ratio, the range of pupil sizes is cut into this many parts, and each offers its best frame.
 const PARTS: usize = 3;
+/// Frames checked against the tissue, for each one that is wanted.
+const TRIES: usize = 3;
 
 /// A frame that was shown to be of the live eye.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -25,33 +28,35 @@ pub struct BestFrame {
     pub iris: Circle,
 }
 
-/// The sharp, open frame nearest to `enrolled_ratio` or, without one, a few across the range of pupil sizes.
-pub(super) fn choose(frames: &[Measured], enrolled_ratio: Option<f32>) -> Vec<BestFrame> {
-    let quality = |frame: &Measured| frame.focus * frame.pupil.support * frame.iris.support;
-    let best = frames.iter().map(quality).fold(0.0, f32::max);
-    let good = frames.iter().filter(|frame| quality(frame) >= GOOD_ENOUGH * best);
-    let mut chosen: Vec<&Measured> = match enrolled_ratio {
+/// The sharp, open frame nearest to `enrolled_ratio` or, without one, a few across the range of pupil sizes, best
+/// first. Each was taken after the light, holds no other eye, and shows the `tissue` that was seen to move.
+pub(super) fn choose(frames: &[TrackedFrame], tissue: &Tissue, enrolled_ratio: Option<f32>) -> Vec<BestFrame> {
+    let is_fit = |frame: &&TrackedFrame| frame.after_s >= 0.0 && frame.eye.company == Company::Alone;
+    let mut good: Vec<&TrackedFrame> = frames.iter().filter(is_fit).collect();
+    good.sort_by(|a, b| b.quality().total_cmp(&a.quality()));
+    good.truncate(good.partition_point(|frame| frame.quality() >= GOOD_ENOUGH * good[0].quality()));
+    let shows_tissue = |frame: &&TrackedFrame| tissue.shows_in(frame.glimpse());
+    let mut chosen: Vec<&TrackedFrame> = match enrolled_ratio {
         Some(ratio) => {
-            good.min_by(|a, b| (a.dilation - ratio).abs().total_cmp(&(b.dilation - ratio).abs())).into_iter().collect()
+            good.sort_by(|a, b| (a.dilation() - ratio).abs().total_cmp(&(b.dilation() - ratio).abs()));
+            good.into_iter().take(PARTS * TRIES).find(shows_tissue).into_iter().collect()
         }
         None => {
-            let (least, most) = good.clone().fold((f32::MAX, f32::MIN), |(least, most), frame| {
-                (least.min(frame.dilation), most.max(frame.dilation))
-            });
-            let part_of =
-                |frame: &Measured| (((frame.dilation - least) / (most - least) * PARTS as f32) as usize).min(PARTS - 1);
-            let best_of = |part| {
-                good.clone().filter(|frame| part_of(frame) == part).max_by(|a, b| quality(a).total_cmp(&quality(b)))
+            let dilations = || good.iter().map(|frame| frame.dilation());
+            let (least, most) = (dilations().fold(f32::MAX, f32::min), dilations().fold(f32::MIN, f32::max));
+            let part_of = |frame: &TrackedFrame| {
+                (((frame.dilation() - least) / (most - least) * PARTS as f32) as usize).min(PARTS - 1)
             };
+            let best_of =
+                |part| good.iter().copied().filter(|frame| part_of(frame) == part).take(TRIES).find(shows_tissue);
             (0..PARTS).filter_map(best_of).collect()
         }
     };
-    chosen.sort_by(|a, b| quality(b).total_cmp(&quality(a)));
-    let offer = |frame: &Measured| BestFrame {
-        index: frame.index,
-        digest: frame.digest,
-        pupil_iris_ratio: frame.dilation,
-        iris: frame.iris.outline.circle(),
+    chosen.sort_by(|a, b| b.quality().total_cmp(&a.quality()));
+    let offer = |frame: &TrackedFrame| {
+        let seen = frame.eye.iris.circle();
+        let iris = Circle { r: seen.r * frame.size_correction, ..seen };
+        BestFrame { index: frame.index, digest: frame.digest, pupil_iris_ratio: frame.dilation(), iris }
     };
     chosen.into_iter().map(offer).collect()
 }

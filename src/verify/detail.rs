@@ -4,10 +4,19 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::Inspection;
+use super::measure::{Capture, Measurements, Plan};
+use super::{Inspection, PairFeatures};
 use crate::capture::Flash;
 use crate::eye::{Circle, Purkinje};
-use crate::reflex::{CurveFeatures, Parameters};
+use crate::model::PairModel;
+use crate::pair::PairMeasurement;
+use crate::reflex::{CurveFeatures, Parameters, Response};
+use crate::tissue::Stretch;
+
+/// The fitted curve is reported at this interval.
+const CURVE_STEP_S: f64 = 0.02;
+/// The moments after the light whose frames show a reflex, where no tissue was followed.
+const TELLING_MOMENTS_S: [f64; 4] = [0.0, 0.4, 0.8, 1.2];
 
 /// The measurements of either method.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -36,7 +45,7 @@ pub struct Series {
 pub struct ReflexDetail {
     /// The lights.
     pub flashes: Vec<Flash>,
-    /// The trace as it was given or, for a sequence, the pupil-to-iris ratio over the stretch that was judged.
+    /// The trace as it was given or, for a sequence, the pupil-to-iris ratio over the track that was judged.
     pub trace: Series,
     /// The fitted curve, in the trace's unit.
     pub fitted: Option<Series>,
@@ -50,7 +59,9 @@ pub struct ReflexDetail {
     pub features: BTreeMap<&'static str, f64>,
     /// The eye in each frame of a sequence that was measured.
     pub frames: Vec<FrameDetail>,
-    /// The frames that show most: at the light, and at three later moments of the window.
+    /// How a sequence's iris moved, where its pupil shrank enough to follow it.
+    pub tissue: Option<Stretch>,
+    /// The frames that show most, in order: up to four through the window, with the two on which `tissue` was measured.
     pub telling_frames: Vec<usize>,
 }
 
@@ -82,4 +93,77 @@ pub struct PairDetail {
     pub purkinje: Purkinje,
     /// `purkinje_distance_px`, the changes `hl`, `lh` and `hh` and, with a model, `distance_mm`, `f1` and `f2`.
     pub features: BTreeMap<&'static str, f64>,
+}
+
+impl ReflexDetail {
+    pub(super) fn of(capture: Capture, plan: Plan, measured: &Measurements) -> Self {
+        let (flashes, response) = (plan.stimulus.flashes(), measured.response.as_ref().ok());
+        let on_s = flashes.first().map_or(0.0, |flash| flash.on_s);
+        let fitted = |response: &Response| {
+            let steps = 0..=(response.samples.last().map_or(0.0, |last| last.0) / CURVE_STEP_S) as u32;
+            let times_s = steps.map(|step| f64::from(step) * CURVE_STEP_S);
+            let (t_s, size) = times_s.map(|t_s| (on_s + t_s, Some(response.fitted_size(t_s)))).unzip();
+            Series { t_s, size }
+        };
+        let frames = FrameDetail::all(capture, plan.stimulus.end_s(plan.window_s));
+        let tissue = measured.footage.stretch.clone();
+        let at =
+            |after_s: f64| frames.iter().rfind(|frame| frame.t_s <= on_s + after_s + 1e-3).map(|frame| frame.index);
+        let mut telling_frames: Vec<usize> = match &tissue {
+            Some(Stretch { wide_frame: wide, narrow_frame: narrow, .. }) => {
+                [*wide, (2 * wide + narrow) / 3, (wide + 2 * narrow) / 3, *narrow].into()
+            }
+            None => TELLING_MOMENTS_S.into_iter().filter_map(at).collect(),
+        };
+        telling_frames.dedup();
+        let features = response.into_iter().flat_map(|response| plan.features.of(response));
+        Self {
+            flashes: flashes.to_vec(),
+            trace: Series { t_s: measured.trace.t_s().to_vec(), size: measured.trace.size().to_vec() },
+            fitted: response.map(fitted),
+            parameters: response.map(|response| response.parameters),
+            goodness_of_fit: response.map(|response| response.goodness_of_fit),
+            curve: response.map(|response| response.curve),
+            features: plan.features.names().iter().copied().zip(features).collect(),
+            frames,
+            tissue,
+            telling_frames,
+        }
+    }
+}
+
+impl FrameDetail {
+    /// Every frame of `capture` up to `end_s`.
+    fn all(capture: Capture, end_s: f64) -> Vec<Self> {
+        let Capture::Frames(sequence, times_s) = capture else { return Vec::new() };
+        let frame = |(index, &t_s): (usize, &f64)| {
+            let eye = sequence.frames[index].eye;
+            let (pupil, iris) =
+                (eye.map(|eye| eye.pupil.outline.circle()), eye.and_then(|eye| Some(eye.iris?.circle())));
+            Self { index, t_s, pupil, iris }
+        };
+        times_s.iter().enumerate().map(frame).take_while(|frame| frame.t_s <= end_s).collect()
+    }
+}
+
+impl PairDetail {
+    pub(super) fn of(pair: &PairMeasurement, model: Option<&PairModel>, features: Option<PairFeatures>) -> Self {
+        let band = |band: usize| pair.numbers.band_changes.map(|changes| changes[band]);
+        let known = [
+            ("purkinje_distance_px", pair.numbers.purkinje_distance_px),
+            ("hl", band(0)),
+            ("lh", band(1)),
+            ("hh", band(2)),
+            ("distance_mm", features.map(|features| features.distance_mm)),
+            ("f1", features.map(|features| features.f1)),
+            ("f2", model.zip(features).and_then(|(model, features)| model.f2(&features))),
+        ];
+        Self {
+            chosen_pair: pair.chosen,
+            center: (&pair.centre).into(),
+            side: (&pair.side).into(),
+            purkinje: pair.side.purkinje,
+            features: known.into_iter().filter_map(|(name, value)| Some((name, value?))).collect(),
+        }
+    }
 }

@@ -1,12 +1,15 @@
 //! Verdicts as soon as the evidence is in, so that a sensor can turn its light off.
 
-use super::stretch::Measured;
+use super::measure::Capture;
 use super::{Judge, Outcome, Sequence, Stimulus, Verdict};
 use crate::capture::{Flash, Timing, Trace};
+use crate::eye::Company;
 use crate::{Reason, Result};
 
 /// Trouble is reported once it has lasted this many frames, or since the first.
 const TROUBLE_FRAMES: usize = 3;
+/// Frame times are rounded, so a frame this close to the end of the window is the last.
+const ROUNDING_S: f64 = 0.002;
 
 /// What a stream's latest frame has settled.
 #[derive(Clone, Debug, PartialEq)]
@@ -35,28 +38,15 @@ impl Watch {
         timing: &Timing,
         stimulus: &Stimulus,
     ) -> Result<Progress> {
-        let (model, times_s) = (judge.model.reflex()?, sequence.times_s(timing)?);
+        let times_s = sequence.times_s(timing)?;
         let now_s = times_s[times_s.len() - 1];
-        let after_s = stimulus.first()?.until(now_s);
-        let done = |verdict| Ok(Progress::Done(Box::new(Verdict { decided_after_s: Some(after_s), ..verdict })));
-        if now_s + 0.002 >= stimulus.end_s(model.window_s) {
-            return done(judge.sequence(sequence, timing, stimulus)?);
+        if let Some(verdict) = self.verdict_at(now_s, judge, Capture::Frames(sequence, &times_s), stimulus)? {
+            return Ok(Progress::Done(Box::new(verdict)));
         }
-        while let Stimulus::Light(flash) = stimulus
-            && let Some(look) = model.looks.get(self.looks_taken).filter(|look| after_s >= look.window_s)
-        {
-            self.looks_taken += 1;
-            let verdict =
-                judge.stretch(sequence, times_s.clone(), stimulus, stimulus.end_s(look.window_s), |trace| {
-                    Ok(judge.look(look, trace, flash))
-                })?;
-            if let Some(verdict) = verdict.filter(|verdict| verdict.verdict == Outcome::Live) {
-                return done(verdict);
-            }
-        }
-        let mut latest = sequence.frames.iter().rev().take(TROUBLE_FRAMES).map(|seen| match seen.sighting {
-            Some(sighting) if sighting.has_rival => Some(Reason::SeveralEyes),
-            _ => Measured::of(0, now_s, seen).err(),
+        let mut latest = sequence.frames.iter().rev().take(TROUBLE_FRAMES).map(|record| match &record.whole {
+            Ok(eye) if eye.company == Company::SecondEye => Some(Reason::SeveralEyes),
+            Ok(eye) => (!eye.is_limbus_seen).then_some(Reason::IrisNotFound),
+            Err(reason) => Some(*reason),
         });
         let trouble = latest
             .next()
@@ -65,19 +55,39 @@ impl Watch {
         let was_troubled = std::mem::replace(&mut self.trouble, trouble).is_some();
         Ok(trouble.filter(|_| !was_troubled).map_or(Progress::Waiting, Progress::Trouble))
     }
+
+    /// The verdict that `capture` has reached by `now_s`. A look can only find it live; all else waits for the end.
+    fn verdict_at(
+        &mut self,
+        now_s: f64,
+        judge: &Judge,
+        capture: Capture,
+        stimulus: &Stimulus,
+    ) -> Result<Option<Verdict>> {
+        let (model, after_s) = (judge.model.reflex()?, stimulus.first()?.until(now_s));
+        let timed = |verdict| Some(Verdict { decided_after_s: Some(after_s), ..verdict });
+        if now_s + ROUNDING_S >= stimulus.end_s(model.window_s) {
+            return judge.reflex(capture, stimulus, None).map(timed);
+        }
+        while let Stimulus::Light(_) = stimulus
+            && let Some(look) = model.looks.get(self.looks_taken).filter(|look| after_s >= look.window_s)
+        {
+            self.looks_taken += 1;
+            let verdict = judge.reflex(capture, stimulus, Some(look))?;
+            if verdict.verdict == Outcome::Live {
+                return Ok(timed(verdict));
+            }
+        }
+        Ok(None)
+    }
 }
 
 impl Judge {
     /// The verdict that a stream of this trace would get, with `decided_after_s` saying when.
     pub fn trace_early(&self, trace: &Trace, flash: &Flash) -> Result<Verdict> {
-        let model = self.model.reflex()?;
-        let early = model.looks.iter().find_map(|look| Some((self.look(look, trace, flash)?.0, look.window_s)));
-        let (verdict, window_s) = match early {
-            Some(early) => early,
-            None => (self.reflex(trace, &Stimulus::Light(*flash))?.0, model.window_s),
-        };
-        let decided_after_s =
-            trace.t_s().iter().map(|&t_s| flash.until(t_s)).find(|&after_s| after_s >= window_s).or(Some(window_s));
-        Ok(Verdict { decided_after_s, capture_digest: Some(trace.digest()), ..verdict })
+        let (mut watch, stimulus) = (Watch::default(), Stimulus::Light(*flash));
+        let mut verdicts =
+            trace.t_s().iter().map(|&now_s| watch.verdict_at(now_s, self, Capture::Trace(trace), &stimulus));
+        verdicts.find_map(Result::transpose).unwrap_or_else(|| self.trace(trace, &stimulus))
     }
 }

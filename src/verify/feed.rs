@@ -3,29 +3,15 @@
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::Sequence;
+#[cfg(feature = "study")]
+use rayon::prelude::*;
+
+use super::{Prepared, Sequence};
 use crate::Result;
-use crate::capture::{ClipFrame, Digest, Frame};
+use crate::capture::{Clip, ClipFrame, Timing};
 
 /// With more frames than this waiting to be tracked, a thread that brings another waits for the tracker.
 const MOST_WAITING: usize = 16;
-
-/// A frame after the work that can be done on any thread.
-pub struct Prepared {
-    pub(super) digest: Digest,
-    pub(super) time_s: Option<f64>,
-    /// `None` for a frame that comes too late to change the verdict.
-    pub(super) frame: Option<Frame>,
-}
-
-impl Prepared {
-    /// Hashes `frame`, and decodes it if it `is_needed`.
-    pub fn new(frame: &ClipFrame, is_needed: bool) -> Result<Self> {
-        let picture = if is_needed { frame.picture.unpacked()? } else { frame.picture.clone() };
-        let decoded = is_needed.then(|| picture.decode()).transpose()?;
-        Ok(Self { digest: picture.frame_digest(decoded.as_ref()), time_s: frame.time_s, frame: decoded })
-    }
-}
 
 /// Takes prepared frames from many threads in any order, and tracks them in sequence.
 ///
@@ -71,6 +57,23 @@ impl Feed {
     /// Looks at the frames tracked so far.
     pub fn with<T>(&self, read: impl FnOnce(&mut Sequence) -> T) -> T {
         read(&mut lock(&self.sequence))
+    }
+}
+
+impl Sequence {
+    /// Measures a clip's frames up to `end_s`. With the feature `study`, they are decoded on all cores.
+    pub fn read(clip: Clip, timing: &Timing, end_s: f64) -> Result<Self> {
+        let feed = Feed::default();
+        feed.with(|sequence| sequence.file_digest = clip.digest());
+        let put = |(index, item): (usize, Result<(ClipFrame, bool)>)| {
+            let (frame, is_needed) = item?;
+            feed.put(index, Prepared::new(&frame, is_needed))
+        };
+        #[cfg(feature = "study")]
+        clip.until(timing.clone(), end_s).enumerate().par_bridge().try_for_each(put)?;
+        #[cfg(not(feature = "study"))]
+        clip.until(timing.clone(), end_s).enumerate().try_for_each(put)?;
+        Ok(feed.with(std::mem::take))
     }
 }
 

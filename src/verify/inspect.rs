@@ -24,7 +24,7 @@ impl From<&View> for Inspection {
     fn from(view: &View) -> Self {
         Self {
             pupil: Some(view.pupil.outline.circle()),
-            iris: Some(view.iris.outline.circle()),
+            iris: Some(view.iris.circle()),
             purkinje: view.purkinje,
             quality: Some(Quality::of(&view.frame, &view.pupil, &view.iris, &view.open)),
         }
@@ -33,11 +33,9 @@ impl From<&View> for Inspection {
 
 /// Measures the clearest eye in `frame`.
 pub fn inspect(frame: &Frame) -> Inspection {
-    let sighting = locate(frame).map(|sighting| crate::eye::Sighting { has_rival: false, ..sighting });
-    match View::of(frame, sighting) {
+    let eye = locate(frame);
+    match View::of(frame, eye) {
         Ok(view) => Inspection::from(&view),
-        Err(_) => {
-            Inspection { pupil: sighting.map(|sighting| sighting.eye.pupil.outline.circle()), ..Inspection::default() }
-        }
+        Err(_) => Inspection { pupil: eye.map(|eye| eye.pupil.outline.circle()), ..Inspection::default() },
     }
 }

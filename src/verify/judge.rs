@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use super::Verdict;
 use crate::Result;
 use crate::capture::Flash;
 use crate::model::Model;
@@ -72,16 +71,6 @@ impl Judge {
     /// The threshold and its rates.
     pub fn operating_point(&self) -> &OperatingPoint {
         &self.point
-    }
-
-    /// An `undetermined` verdict that names this judge.
-    pub(super) fn blank(&self) -> Verdict {
-        Verdict {
-            threshold: Some(self.point.threshold),
-            operating_point: Some(self.point.clone()),
-            model: Some(self.model.reference()),
-            ..Verdict::default()
-        }
     }
 }
 

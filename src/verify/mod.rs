@@ -1,27 +1,38 @@
 //! Capture and model to verdict. No async and no I/O, so a sensor can embed it.
 //!
-//! Everything fails closed: a verdict is `live` only where a finite score reaches the threshold and nothing objects.
+//! Every verdict is made in three steps. The capture is *measured*, into plain data. Each *gate* then checks one thing
+//! that must be true of it. Last, one function *decides*, from the gates' answers and the model's score. A verdict is
+//! `live` only where every gate passed and a finite score reached the threshold.
 
 mod best_frames;
 mod combined;
+mod decide;
 mod detail;
 mod early;
 mod feed;
+mod gates;
 mod inspect;
 mod judge;
+mod measure;
 mod pair;
+mod pair_features;
 mod reflex;
 mod sequence;
-mod stretch;
+mod settle;
+mod track;
 mod verdict;
 
 pub use best_frames::BestFrame;
 pub use combined::combine;
+pub use decide::Outcome;
 pub use detail::{Detail, FrameDetail, PairDetail, ReflexDetail, Series};
 pub use early::{Progress, Watch};
-pub use feed::{Feed, Prepared};
+pub use feed::Feed;
+#[cfg(feature = "study")]
+pub(crate) use gates::{Answer, ReflexCase, pair_physics};
 pub use inspect::{Inspection, inspect};
 pub use judge::{Judge, Options, Stimulus};
-pub use pair::{PairFeatures, judge_pair};
-pub use sequence::Sequence;
-pub use verdict::{Outcome, Verdict};
+pub use pair::judge_pair;
+pub use pair_features::PairFeatures;
+pub use sequence::{Prepared, Sequence};
+pub use verdict::Verdict;

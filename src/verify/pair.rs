@@ -1,138 +1,41 @@
-//! Judging an image pair: the rig's constants, F1, F2 and their fusion.
+//! Judging an image pair: measure, gate, decide.
 
+use super::decide::{Bar, decide};
+use super::gates::PairCase;
 use super::{BestFrame, Detail, Judge, Options, Outcome, PairDetail, Verdict};
+use crate::Result;
 use crate::eye::Signature;
-use crate::model::{Classifier, PairModel, Rig};
-use crate::pair::{PairCapture, PairMeasurement, PairNumbers};
-use crate::rates::RULED_OUT;
-use crate::{Reason, Result};
-
-/// The weight `k` of equation 1. Features are standardised, so it only keeps F1 readable.
-const F1_WEIGHT: f64 = 1e-3;
-/// Irises differ in size by about a tenth. Where the distance and the size disagree by more than this factor, one of
-/// them is wrong: the spot is not the beam's, or the ring is the opening of a patterned lens and not the limbus.
-const MOST_DISAGREEMENT: f64 = 1.3;
-/// An envelope's score is this many deviations less the furthest feature's, so that 0 is a natural boundary.
-const ENVELOPE_DEVIATIONS: f64 = 3.0;
-
-/// What the classifiers see of a pair.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct PairFeatures {
-    /// The distance to the eye.
-    pub distance_mm: f64,
-    /// Equation 1, or 0 where there is no fourth Purkinje image.
-    pub f1: f64,
-    /// The arguments of equation 2.
-    pub band_changes: [f64; 3],
-}
-
-impl Rig {
-    /// The distance: the caller's, or else from the Z-IR spot, or else from the iris's size.
-    pub fn distance_mm(&self, pair: &PairNumbers) -> Option<f64> {
-        let by_size = self.iris_mm_px / pair.iris_radius_px;
-        let distance_mm = match (pair.distance_mm, self.z_ir.zip(pair.z_spot)) {
-            (Some(given), _) => given,
-            (None, Some((beam, spot))) => {
-                spot.map(|spot| 1.0 / (beam.offset + beam.per_x * f64::from(spot.x) + beam.per_y * f64::from(spot.y)))?
-            }
-            (None, None) => by_size,
-        };
-        (by_size / MOST_DISAGREEMENT..=by_size * MOST_DISAGREEMENT).contains(&distance_mm).then_some(distance_mm)
-    }
-
-    /// The features of `pair` on this rig.
-    pub fn features(&self, pair: &PairNumbers) -> Result<PairFeatures, Reason> {
-        let distance_mm = self.distance_mm(pair).ok_or(Reason::DistanceUnknown)?;
-        let f1 = F1_WEIGHT * distance_mm * pair.purkinje_distance_px.unwrap_or(0.0);
-        let farther = self.reference_mm.map_or(1.0, |reference_mm| distance_mm / reference_mm);
-        // Shadow adds to the iris's own texture in quadrature, so a deviation's change goes with the angle squared.
-        let band_changes = pair.band_changes.ok_or(Reason::Glare)?.map(|change| change * farther * farther);
-        Ok(PairFeatures { distance_mm, f1: f1 * farther, band_changes })
-    }
-}
-
-impl PairModel {
-    /// Equation 2, for a model that has an inner SVM.
-    pub fn f2(&self, features: &PairFeatures) -> Option<f64> {
-        match &self.classifier {
-            Classifier::Fused { inner, .. } => Some(inner.decide(self.bands.of(&features.band_changes))),
-            Classifier::Envelope(_) => None,
-        }
-    }
-
-    /// The score of `features`, and what rules them out if anything does.
-    pub fn score(&self, features: &PairFeatures) -> (f64, Option<Reason>) {
-        match &self.classifier {
-            _ if features.f1 == 0.0 => (RULED_OUT, Some(Reason::NoFourthPurkinje)),
-            Classifier::Fused { outer, .. } => {
-                (outer.decide(&[features.f1, self.f2(features).unwrap_or(f64::NAN)]), None)
-            }
-            Classifier::Envelope(scaler) => {
-                let deviations = scaler.apply(&[&[features.f1], self.bands.of(&features.band_changes)].concat());
-                let furthest = deviations.into_iter().map(f64::abs).max_by(f64::total_cmp).unwrap_or(f64::NAN);
-                (ENVELOPE_DEVIATIONS - furthest, None)
-            }
-        }
-    }
-}
+use crate::pair::{PairCapture, PairMeasurement};
 
 /// Judges a pair. With no `judge` for its rig, it is `attack` where physics rules it out and otherwise `undetermined`.
 pub fn judge_pair(judge: Option<&Judge>, capture: &PairCapture, options: Options) -> Result<Verdict> {
     let model = judge.map(|judge| judge.model.pair()).transpose()?;
-    let mut verdict = Verdict { capture_digest: Some(capture.digest()), ..judge.map(Judge::blank).unwrap_or_default() };
     let measured = capture.measure()?;
-    let objection = measured.as_ref().map_or_else(|reason| Some(*reason), |pair| pair.objection);
-    let features = model.zip(measured.as_ref().ok()).map(|(model, pair)| model.rig.features(&pair.numbers));
-    match (objection, model.zip(features)) {
-        (Some(reason), _) if reason.is_attack() => verdict.decide(RULED_OUT, Some(reason)),
-        (Some(reason), _) | (None, Some((_, Err(reason)))) => verdict.object(reason),
-        (None, Some((model, Ok(features)))) => {
-            let (score, objection) = model.score(&features);
-            verdict.decide(score, objection);
-            // Blur wipes out both the fourth Purkinje image and the shadows.
-            if verdict.verdict != Outcome::Live
-                && measured.as_ref().is_ok_and(|pair| pair.numbers.focus < model.rig.soft_focus)
-            {
-                verdict.excuse(Reason::Blurred);
-            }
-        }
-        (None, None) => verdict.object(Reason::RigNotCalibrated),
-    }
-    let Ok(pair) = measured else { return Ok(verdict) };
-    if verdict.verdict == Outcome::Live {
-        let (pupil, iris) = (pair.centre.pupil.outline.circle(), pair.centre.iris.outline.circle());
-        let centre = capture.pictures().nth(2 * pair.chosen);
-        let offer = |picture: &crate::capture::Picture| BestFrame {
-            index: 2 * pair.chosen,
-            digest: picture.digest(),
-            pupil_iris_ratio: pupil.r / iris.r,
-            iris,
-        };
-        verdict.best_frames.extend(centre.map(offer));
-    }
-    if options.detail {
-        verdict.detail = Some(detail(&pair, model, features.and_then(Result::ok)));
-    }
-    verdict.signature = Some(Signature::mean([&pair.centre.signature, &pair.side.signature].into_iter()));
-    Ok(verdict)
+
+    let case = PairCase { numbers: measured.as_ref().map(|pair| &pair.numbers).map_err(|&reason| reason), model };
+    let features = case.features().ok();
+    let bar = judge.zip(model).map_or(Bar::NoModel, |(judge, model)| Bar::Score {
+        score: features.map_or(f64::NAN, |features| model.score(&features)),
+        threshold: judge.operating_point().threshold,
+        if_low: case.answer_if_low(),
+    });
+    let decision = decide(case.answers_of_gates(), bar);
+
+    let pair = measured.as_ref().ok();
+    let offered = pair.filter(|_| decision.outcome == Outcome::Live).and_then(|pair| best_frame(capture, pair));
+    let detail = |pair| Detail::Pair(Box::new(PairDetail::of(pair, model, features)));
+    Ok(Verdict {
+        capture_digest: Some(capture.digest()),
+        best_frames: offered.into_iter().collect(),
+        detail: pair.filter(|_| options.detail).map(detail),
+        signature: pair.map(|pair| Signature::mean([&pair.centre.signature, &pair.side.signature].into_iter())),
+        ..Verdict::of(decision, judge)
+    })
 }
 
-fn detail(pair: &PairMeasurement, model: Option<&PairModel>, features: Option<PairFeatures>) -> Detail {
-    let band = |band: usize| pair.numbers.band_changes.map(|changes| changes[band]);
-    let known = [
-        ("purkinje_distance_px", pair.numbers.purkinje_distance_px),
-        ("hl", band(0)),
-        ("lh", band(1)),
-        ("hh", band(2)),
-        ("distance_mm", features.map(|features| features.distance_mm)),
-        ("f1", features.map(|features| features.f1)),
-        ("f2", model.zip(features).and_then(|(model, features)| model.f2(&features))),
-    ];
-    Detail::Pair(Box::new(PairDetail {
-        chosen_pair: pair.chosen,
-        center: (&pair.centre).into(),
-        side: (&pair.side).into(),
-        purkinje: pair.side.purkinje,
-        features: known.into_iter().filter_map(|(name, value)| Some((name, value?))).collect(),
-    }))
+/// The centre-lit image of the pair that was judged.
+fn best_frame(capture: &PairCapture, pair: &PairMeasurement) -> Option<BestFrame> {
+    let (index, iris) = (2 * pair.chosen, pair.centre.iris.circle());
+    let pupil_iris_ratio = pair.centre.pupil.outline.radius() / pair.centre.iris.outline.radius();
+    Some(BestFrame { index, digest: capture.pictures().nth(index)?.digest(), pupil_iris_ratio, iris })
 }

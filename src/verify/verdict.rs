@@ -2,27 +2,13 @@
 
 use serde::Serialize;
 
-use super::{BestFrame, Detail};
+use super::decide::Decision;
+use super::{BestFrame, Detail, Judge, Outcome};
 use crate::Reason;
 use crate::capture::Digest;
 use crate::eye::Signature;
 use crate::model::ModelRef;
 use crate::rates::OperatingPoint;
-
-/// Whether the eye is alive.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, strum::Display, strum::IntoStaticStr)]
-#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum Outcome {
-    /// It is, at the stated operating point.
-    Live,
-    /// It was well measured, and is not a live eye.
-    Attack,
-    /// The capture cannot be judged. The reasons say how to retake it.
-    #[default]
-    Undetermined,
-}
 
 /// A verdict, with what it rests on.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -62,44 +48,30 @@ pub struct Verdict {
     /// The measurements, where they were asked for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub detail: Option<Detail>,
+    #[serde(skip)]
+    pub(super) reflex: Option<(f64, f64)>,
     /// The eye that was judged, for comparing the two halves of a combined verdict.
     #[serde(skip)]
     pub(super) signature: Option<Signature>,
 }
 
 impl Verdict {
-    /// Withholds `live` for one more reason. Evidence of an attack outranks a capture that cannot be judged.
-    pub(super) fn object(&mut self, reason: Reason) {
-        if !self.reasons.contains(&reason) {
-            self.reasons.push(reason);
-        }
-        let is_attack = self.reasons.iter().any(|reason| reason.is_attack());
-        self.verdict = if is_attack { Outcome::Attack } else { Outcome::Undetermined };
-        self.best_frames.clear();
-        // A score on its own must never say live when the verdict does not.
-        if !is_attack {
-            self.score = None;
-        } else if self.score.zip(self.threshold).is_some_and(|(score, threshold)| score >= threshold) {
-            self.score = Some(crate::rates::RULED_OUT);
+    /// The verdict that `decision` is, naming the `judge` that scored it. The caller adds what it measured.
+    pub(super) fn of(decision: Decision, judge: Option<&Judge>) -> Self {
+        Self {
+            verdict: decision.outcome,
+            score: decision.score,
+            reasons: decision.reason.into_iter().collect(),
+            threshold: judge.map(|judge| judge.operating_point().threshold),
+            operating_point: judge.map(|judge| judge.operating_point().clone()),
+            model: judge.map(|judge| judge.model().reference()),
+            ..Self::default()
         }
     }
 
-    /// Replaces the reasons so far with a `cause` in the capture that explains them.
-    pub(super) fn excuse(&mut self, cause: Reason) {
-        self.reasons.clear();
-        self.object(cause);
-    }
-
-    /// Decides on `score`. This is the one place where a single method's verdict becomes `live`.
-    pub(super) fn decide(&mut self, score: f64, objection: Option<Reason>) {
-        let is_accepted = self.threshold.is_some_and(|threshold| score >= threshold);
-        self.score = Some(score);
-        match objection {
-            _ if !score.is_finite() => self.object(Reason::FitFailed),
-            Some(reason) => self.object(reason),
-            None if is_accepted && self.reasons.is_empty() => self.verdict = Outcome::Live,
-            None => self.object(Reason::BelowThreshold),
-        }
+    /// The depth of the fitted constriction, as a share of the resting size, and its latency in seconds.
+    pub fn reflex(&self) -> Option<(f64, f64)> {
+        self.reflex
     }
 
     /// The verdict with no measurements in it, as it is audited.

@@ -10,6 +10,7 @@ mod pairs;
 mod properties;
 mod rates;
 mod real_images;
+mod real_irises;
 mod real_reflexes;
 mod sequences;
 mod service;

@@ -8,7 +8,7 @@ use irislive::pair::PairCapture;
 use irislive::rates::Target;
 use irislive::simulate::{Behaviour, Presentation, Recording, Shot, SimulatedPair, Subject, pair_data_set};
 use irislive::study::{Label, PairSample, Training};
-use irislive::verify::{Detail, Judge, Options, Outcome, Verdict, combine, judge_pair};
+use irislive::verify::{Detail, Judge, Options, Outcome, Verdict, combine, inspect, judge_pair};
 use rayon::prelude::*;
 
 use crate::common::{LIVE, film, judge, rng};
@@ -44,11 +44,30 @@ fn uncalibrated(capture: &PairCapture) -> Vec<Reason> {
 fn purkinje_points_are_found_to_within_a_pixel() {
     for seed in 0..6 {
         let pair = visit(Presentation::Bare, seed);
-        let (truth, found) = (pair.truth(1), irislive::verify::inspect(&pair.frame(1)).purkinje);
+        let (truth, found) = (pair.truth(1), inspect(&pair.frame(1)).purkinje);
         for (truth, found) in [(truth.p1, found.p1), (truth.p4, found.p4)] {
             assert!(truth.unwrap().distance(found.unwrap()) < 0.7, "{truth:?} {found:?}");
         }
     }
+}
+
+#[test]
+fn another_lamps_glint_or_glare_in_the_pupil_is_no_fourth_purkinje_image() {
+    let (moulded, live) = (visit(Presentation::SiliconeEye, 1), visit(Presentation::Bare, 1));
+    let (pupil, p4) = (live.truth(1).pupil, live.truth(1).p4.unwrap());
+    let with_spot = |frame: Frame, centre: Point, radius: f32, peak: f32| {
+        let shine = |(at, &grey): (usize, &u8)| {
+            let reach = centre.distance(Point { x: (at % 640) as f32, y: (at / 640) as f32 }) / radius;
+            (f32::from(grey) + peak * (-0.5 * reach * reach).exp()) as u8
+        };
+        inspect(&Frame::new(640, 480, frame.pixels().iter().enumerate().map(shine).collect::<Vec<_>>()).unwrap())
+            .purkinje
+    };
+    for (radius, peak) in [(2.0, 900.0), (1.5, 190.0), (7.0, 70.0)] {
+        assert_eq!(with_spot(moulded.frame(1), p4, radius, peak).p4, None, "{radius} px, {peak} greys");
+    }
+    let found = with_spot(live.frame(1), Point { x: p4.x, y: p4.y + 0.4 * pupil.r }, 1.5, 190.0);
+    assert!(found.p4.is_some_and(|found| found.distance(p4) < 1.0), "{found:?}");
 }
 
 #[test]
@@ -137,7 +156,7 @@ fn live_pairs_alone_calibrate_a_rig_whose_apcer_is_unknown() {
 }
 
 #[test]
-fn the_combined_verdict_stops_what_either_method_alone_lets_through() {
+fn the_combined_verdict_is_live_only_where_both_methods_are() {
     let both = |presentation| {
         let mut recording = Recording::new(Behaviour::Live, 1);
         recording.subject = Subject::new(presentation, 1);
@@ -145,7 +164,7 @@ fn the_combined_verdict_stops_what_either_method_alone_lets_through() {
         [verdict.verdict, verdict.sequence.unwrap().verdict, verdict.pair.unwrap().verdict]
     };
     assert_eq!(both(Presentation::Bare), [Outcome::Live; 3]);
-    assert_eq!(both(Presentation::PatternedLens), [Outcome::Attack, Outcome::Live, Outcome::Attack]);
+    assert_eq!(both(Presentation::PatternedLens), [Outcome::Attack; 3]);
     assert_eq!(both(Presentation::SiliconeEye)[..2], [Outcome::Attack; 2]);
 }
 

@@ -2,14 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use irislive::capture::{Frame, Limits, Picture, Timing};
+use irislive::capture::{Clip, Frame, Limits, Picture};
 use irislive::eye::{Circle, Point, locate};
-use irislive::verify::{Judge, Outcome, inspect};
+use irislive::verify::inspect;
 use rand::RngExt;
-use rayon::prelude::*;
 
-use crate::common::warp::{Trick, stills};
-use crate::common::{data, light, real_traces, redraw, rng, run, run_json, sequence};
+use crate::common::{data, redraw, rng, run, run_json};
 
 fn frame(path: &str) -> Frame {
     Picture::read(&data().join(path), None, &Limits::default()).unwrap().decode().unwrap()
@@ -29,13 +27,13 @@ fn pupils_and_irises_are_found_in_real_stills() {
             (frame(&format!("stills/{}", row["path"])), if row["pupil_r"].is_empty() { "iris" } else { "pupil" });
         let [x, y, r] = ["x", "y", "r"].map(|axis| row[&format!("{part}_{axis}")].parse::<f32>().unwrap());
         let mut count = |name: &str, frame: &Frame, (left, top): (usize, usize)| {
-            let eye = locate(frame).map(|sighting| sighting.eye);
+            let eye = locate(frame);
             let found = if part == "iris" {
-                eye.and_then(|eye| Some(eye.iris?.outline))
+                eye.and_then(|eye| Some(eye.iris?.circle()))
             } else {
-                eye.map(|eye| eye.pupil.outline)
+                eye.map(|eye| eye.pupil.outline.circle())
             };
-            let found = found.map_or(Circle { x: 0.0, y: 0.0, r: 0.0 }, |outline| outline.circle());
+            let found = found.unwrap_or(Circle { x: 0.0, y: 0.0, r: 0.0 });
             let limit = if part == "iris" { 0.05 * r } else { (0.15 * r).max(3.0) };
             let (is_sized, is_centred) =
                 ((found.r - r).abs() <= limit, (found.x - x - left as f32).hypot(found.y - y - top as f32) <= limit);
@@ -74,41 +72,34 @@ fn pupils_and_irises_are_found_in_real_stills() {
 
 #[test]
 #[ignore = "needs the real data"]
-fn real_stills_are_live_with_a_warped_reflex_and_never_by_a_trick() {
-    let is_accepted = |sample: &irislive::study::TraceSample| {
-        Judge::default().trace(&sample.trace, &light(0.0)).unwrap().verdict == Outcome::Live
-    };
-    let traces: Vec<_> = real_traces::load(&data())
-        .into_iter()
-        .filter(|sample| sample.is_exact && sample.label.is_live() && is_accepted(sample))
-        .collect();
-    let stills = stills(&data());
-    for trick in Trick::ALL {
-        let is_live = |index: &usize| {
-            let frames = stills[*index].film(
-                trick,
-                &traces[index * 7 % traces.len()].trace,
-                &stills[(index + 1) % stills.len()],
-                *index as u64,
-            );
-            Judge::default().sequence(&sequence(&frames), &Timing::Rate(30.0), &light(0.3)).unwrap().verdict
-                == Outcome::Live
-        };
-        let live: Vec<usize> = (0..stills.len()).into_par_iter().filter(is_live).collect();
-        let dim = |indices: &mut dyn Iterator<Item = usize>| {
-            indices.filter(|&index| stills[index].name.contains("itmo")).count()
-        };
-        let (dim_live, dim_all) = (dim(&mut live.iter().copied()), dim(&mut (0..stills.len())));
-        println!(
-            "{trick:?}: live on {} of {} iris-camera films, and {dim_live} of {dim_all} dim ones",
-            live.len() - dim_live,
-            stills.len() - dim_all
-        );
-        match trick {
-            Trick::Reflex => assert!(live.len() - dim_live == stills.len() - dim_all && dim_live * 100 >= dim_all * 85),
-            _ => assert_eq!(live, [0; 0], "{trick:?}"),
-        }
+fn a_persons_iris_keeps_its_size_whatever_the_lids_and_the_gaze() {
+    let mut radii: BTreeMap<String, Vec<Option<f32>>> = BTreeMap::new();
+    for row in rows("eyes/manifest.csv").into_iter().filter(|row| row["has_pupil"] == "yes") {
+        let iris = inspect(&frame(&format!("eyes/{}", row["path"]))).iris;
+        radii.entry(row["subject"].clone()).or_default().push(iris.map(|iris| iris.r));
     }
+    let near_median = |radii: &Vec<Option<f32>>| {
+        let mut found: Vec<f32> = radii.iter().flatten().copied().collect();
+        found.sort_by(f32::total_cmp);
+        let median = |found: &[f32]| (found[(found.len() - 1) / 2] + found[found.len() / 2]) / 2.0;
+        found.iter().filter(|&radius| (radius / median(&found) - 1.0).abs() <= 0.1).count()
+    };
+    let (near, all) = (radii.values().map(near_median).sum::<usize>(), radii.values().flatten().count());
+    let missing = radii.values().flatten().filter(|radius| radius.is_none()).count();
+    println!("eyes: {near} of {all} irises within 10% of their subject's median; {missing} not found");
+    assert!(100 * near >= 92 * all);
+}
+
+#[test]
+#[ignore = "needs the real data, and ffmpeg"]
+fn a_lid_lowers_the_usable_area_and_a_faint_limbus_is_found() {
+    let clip = Clip::open(&data().join("clips/irissometry-light.mp4"), None, &Limits::default()).unwrap();
+    let under_lid = inspect(&{ clip }.nth(101).unwrap().unwrap().picture.decode().unwrap()).quality.unwrap();
+    assert!((70.0..92.0).contains(&under_lid.usable_iris_area), "{under_lid:?}");
+    let faint = inspect(&frame("pairs/live-single.bmp"));
+    assert!(faint.iris.is_some_and(|iris| (121.0..135.0).contains(&iris.r)), "{faint:?}");
+    let [sharp, soft] = [inspect(&frame("pairs/live-a.tiff")).quality.unwrap(), under_lid];
+    assert!(sharp.sharpness > soft.sharpness && sharp.pupil_boundary_circularity > 70.0, "{sharp:?}");
 }
 
 #[test]

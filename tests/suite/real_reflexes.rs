@@ -101,9 +101,9 @@ fn rates_on_other_subjects_stay_within_their_stated_bounds() {
         let (held_out, rest): (Vec<_>, Vec<_>) =
             all.iter().cloned().partition(|sample| subjects[..subjects.len() / 3].contains(&&sample.label.subject));
         let (model, probes) = (train(&rest, FeatureSet::Curve), with_mistimed(&held_out, WINDOW_S));
-        let reflex = model.reflex().unwrap();
+        let judge = Judge::new(model.clone(), Target::Default, Options::default()).unwrap();
         let scores = Scores::gather(probes.iter().filter_map(|sample| {
-            Some(sample.label.scored(reflex.score(&reflex.measure(&sample.trace, &sample.flash).ok()?).0))
+            Some(sample.label.scored(judge.trace(&sample.trace, &Stimulus::Light(sample.flash)).ok()?.score?))
         }));
         let [by_apcer, by_npcer] =
             [Target::Apcer(0.05), Target::Npcer(0.05)].map(|target| model.operating_point(target).unwrap());

@@ -3,10 +3,10 @@
 use irislive::capture::{Digest, Flash, Frame, Timing, Trace};
 use irislive::eye::Point;
 use irislive::simulate::{Behaviour, Recording, Shot};
-use irislive::verify::{Judge, Options, Outcome, Progress, Sequence, Verdict, Watch};
+use irislive::verify::{Detail, Judge, Options, Outcome, Verdict};
 use irislive::{Code, Reason};
 
-use crate::common::{LIVE, film, judge, light, redraw, sequence};
+use crate::common::{LIVE, film, judge, light, redraw, sequence, streamed};
 
 fn live_with(adjust: impl Fn(usize, Shot) -> Shot + Sync) -> Verdict {
     judge(&film(&Recording::new(Behaviour::Live, 1), adjust))
@@ -43,6 +43,41 @@ fn a_print_held_still_or_pulled_away_is_an_attack() {
 fn a_late_reflex_and_a_cut_are_attacks() {
     assert_eq!(behaving(Behaviour::Mistimed).reasons, [Reason::ReflexMistimed]);
     assert_eq!(behaving(Behaviour::Cut).reasons, [Reason::UnnaturalReflex]);
+}
+
+#[test]
+fn a_victims_iris_around_someone_elses_reflex_is_an_attack() {
+    for behaviour in [Behaviour::HoledPrint, Behaviour::TexturedLens, Behaviour::Aperture, Behaviour::MaskedPrint] {
+        let frames = film(&Recording::new(behaviour, 1), |_, shot| shot);
+        for verdict in [judge(&frames), streamed(&frames, 30.0, 0.5)] {
+            let found = (verdict.verdict, verdict.reasons, verdict.best_frames);
+            assert_eq!(found, (Outcome::Attack, vec![Reason::IrisDidNotStretch], vec![]), "{behaviour}");
+        }
+    }
+}
+
+#[test]
+fn an_iris_whose_texture_cannot_be_followed_is_unproven() {
+    let smooth =
+        |frame: &Frame| frame.map(&std::array::from_fn(|grey| if (45..140).contains(&grey) { 90 } else { grey as u8 }));
+    let verdict = judge(&LIVE.iter().map(smooth).collect::<Vec<_>>());
+    assert_eq!((verdict.verdict, verdict.reasons), (Outcome::Undetermined, vec![Reason::IrisUnproven]));
+}
+
+#[test]
+fn the_detail_shows_the_tissue_moving_inwards() {
+    let mut judge = Judge::default();
+    judge.options.detail = true;
+    let verdict = judge.sequence(&sequence(&LIVE), &Timing::Rate(30.0), &light(0.5)).unwrap();
+    let Some(Detail::Reflex(detail)) = verdict.detail else { panic!("no detail") };
+    let tissue = detail.tissue.unwrap();
+    let pupil = detail.frames[tissue.narrow_frame].pupil.unwrap();
+    let centre = Point { x: pupil.x, y: pupil.y };
+    assert!((0.85..1.15).contains(&tissue.stretch) && detail.telling_frames.contains(&tissue.narrow_frame));
+    assert!(
+        tissue.arrows.len() >= 10
+            && tissue.arrows.iter().all(|at| at.from.distance(centre) > at.to.distance(centre) + 2.0)
+    );
 }
 
 #[test]
@@ -85,6 +120,40 @@ fn two_eyes_in_the_frame_are_undetermined() {
     let doubled: Vec<Frame> =
         LIVE.iter().map(|frame| redraw(frame, (1280, 480), |x, y| Some((x % 640, y)), 0)).collect();
     assert_eq!(judge(&doubled).reasons, [Reason::SeveralEyes]);
+}
+
+#[test]
+fn a_second_eye_is_noticed_when_it_comes_late_and_is_unlike_the_first() {
+    let other = Recording::new(Behaviour::Print, 7).frame(0).map(&std::array::from_fn(|grey| 110 + grey as u8 / 3));
+    let beside = |(index, frame): (usize, &Frame)| {
+        let pixel = |at: usize| match (at % 960, at / 960) {
+            (x @ 0..640, y) => frame.row(y)[x],
+            (x, y @ 0..240) if index >= 33 => other.row(2 * y)[2 * (x - 640)],
+            _ => 150,
+        };
+        Frame::new(960, 480, (0..960 * 480).map(pixel).collect::<Vec<_>>()).unwrap()
+    };
+    let frames: Vec<Frame> = LIVE.iter().enumerate().map(beside).collect();
+    assert_eq!(judge(&frames).reasons, [Reason::SeveralEyes]);
+}
+
+#[test]
+fn a_glance_aside_breaks_no_track() {
+    // The eye turns 25° within two frames: it narrows, and moves across the frame.
+    let glance = |(index, frame): (usize, &Frame)| {
+        let turn = (index.saturating_sub(30) as f32 / 2.0).min(1.0);
+        let source = |x: usize, y| Some(((320.0 + (x as f32 - 320.0 - 45.0 * turn) / (1.0 - 0.1 * turn)) as usize, y));
+        redraw(frame, (640, 480), source, 150)
+    };
+    assert_eq!(judge(&LIVE.iter().enumerate().map(glance).collect::<Vec<_>>()).reasons, []);
+}
+
+#[test]
+fn a_sharp_print_before_a_soft_live_eye_is_never_offered() {
+    let print = film(&Recording::new(Behaviour::Print, 1), |_, shot| shot);
+    let soft = film(&Recording::new(Behaviour::Live, 1), |_, shot| Shot { blur_px: 2.5, ..shot });
+    let verdict = judge(&[&print[..15], &soft[15..]].concat());
+    assert!(verdict.verdict == Outcome::Live && verdict.best_frames.iter().all(|best| best.index >= 15), "{verdict:?}");
 }
 
 #[test]
@@ -153,15 +222,8 @@ fn the_best_frame_is_nearest_to_the_enrolled_ratio() {
 #[test]
 fn a_stream_is_found_live_early_and_an_attack_waits_for_the_full_window() {
     let watch = |frames: &[Frame]| {
-        let (mut watch, mut sequence) = (Watch::default(), Sequence::default());
-        let step = |frame: &Frame| {
-            sequence.push_frame(frame.clone());
-            match watch.step(&Judge::default(), &sequence, &Timing::Rate(30.0), &light(0.5)).unwrap() {
-                Progress::Done(verdict) => Some((verdict.verdict, verdict.decided_after_s.unwrap())),
-                _ => None,
-            }
-        };
-        frames.iter().find_map(step).unwrap()
+        let verdict = streamed(frames, 30.0, 0.5);
+        (verdict.verdict, verdict.decided_after_s.unwrap())
     };
     assert_eq!(watch(&LIVE), (Outcome::Live, 0.767));
     assert_eq!(watch(&vec![LIVE[0].clone(); 54]), (Outcome::Attack, 1.2));

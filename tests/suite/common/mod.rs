@@ -1,9 +1,10 @@
 //! Captures, servers and commands that several tests share.
 
+pub mod attacks;
+pub mod compose;
 pub mod parsers;
 pub mod real_traces;
 pub mod server;
-pub mod warp;
 
 use std::io::{Cursor, Write};
 use std::path::{Path, PathBuf};
@@ -13,7 +14,7 @@ use std::sync::LazyLock;
 use irislive::capture::{Clip, Flash, Frame, Limits, Timing};
 use irislive::http::multipart::Form;
 use irislive::simulate::{Behaviour, Recording, Shot};
-use irislive::verify::{Judge, Sequence, Stimulus, Verdict};
+use irislive::verify::{Judge, Progress, Sequence, Stimulus, Verdict, Watch};
 use rand::SeedableRng;
 use rayon::prelude::*;
 
@@ -69,7 +70,20 @@ pub fn judge(frames: &[Frame]) -> Verdict {
     Judge::default().sequence(&sequence(frames), &Timing::Rate(30.0), &light(0.5)).unwrap()
 }
 
-/// The same for a clip file.
+/// The verdict that a stream of `frames` gets.
+pub fn streamed(frames: &[Frame], fps: f64, on_s: f64) -> Verdict {
+    let (mut watch, mut sequence, judge) = (Watch::default(), Sequence::default(), Judge::default());
+    let step = |frame: &Frame| {
+        sequence.push_frame(frame.clone());
+        match watch.step(&judge, &sequence, &Timing::Rate(fps), &light(on_s)).unwrap() {
+            Progress::Done(verdict) => Some(*verdict),
+            _ => None,
+        }
+    };
+    frames.iter().find_map(step).expect("the frames reach the end of the window")
+}
+
+/// The verdict on a clip file at 30 frames a second, with the light at 0.5 s.
 pub fn judge_clip(bytes: &[u8], limits: &Limits) -> irislive::Result<Verdict> {
     let mut file = tempfile::NamedTempFile::new()?;
     file.write_all(bytes)?;

@@ -142,8 +142,8 @@ fn format_one_models_open_and_score_as_they_did() {
     let features = irislive::verify::PairFeatures { distance_mm: 300.0, f1: 11.0, band_changes: [1.0, 0.4, 0.2] };
     let scores = [
         fixture("reflex").reflex().unwrap().svm.decide(&[-1.3, 0.25, -1.2, 1.1, 0.1, -3.5]),
-        fixture("fused").pair().unwrap().score(&features).0,
-        fixture("envelope").pair().unwrap().score(&features).0,
+        fixture("fused").pair().unwrap().score(&features),
+        fixture("envelope").pair().unwrap().score(&features),
     ];
     assert_eq!(scores, [-19.58007817156111, 43.436413607820505, 2.711708075837597]);
 }

@@ -1,0 +1,93 @@
+//! Whether a second eye is in view. A backend that matched it would match an eye that was never judged.
+//!
+//! Searching a frame costs ten times as much as tracking it. So each frame's surroundings are only glanced at, and are
+//! searched when they have changed.
+
+use super::search::plain_eyes;
+use super::{Ellipse, Iris, Point};
+use crate::capture::Frame;
+
+/// A glance samples the frame on a grid of this many columns and rows.
+const GRID: (usize, usize) = (32, 24);
+/// A sample has changed if it differs by this share of its grey, and this many greys more, once exposure is allowed for.
+const CHANGED_SHARE: f32 = 0.15;
+const CHANGED_GREYS: f32 = 8.0;
+/// An eye that is large enough to match changes at least this many samples as it comes into view.
+const LEAST_CHANGED: usize = 8;
+/// The eye's own lids move within this many iris radii of its centre, and no other eye can be there.
+const OWN_REACH: f32 = 1.3;
+/// A scene that keeps changing is searched once in this many frames.
+const FRAMES_BETWEEN_SEARCHES: u32 = 6;
+/// A second eye has an iris with this much support, and of this share of the first one's size. Nostrils do not.
+const LEAST_IRIS_SUPPORT: f32 = 0.4;
+const LEAST_SIZE_SHARE: f32 = 0.25;
+
+/// Whether an eye has the frame to itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Company {
+    /// No other was found, in this frame or in an earlier one that looks the same.
+    Alone,
+    /// The scene has changed since it was last searched. A later frame will be.
+    Unchecked,
+    /// A second eye is in view.
+    SecondEye,
+}
+
+/// Watches the surroundings of one eye through a sequence.
+#[derive(Clone, Debug, Default)]
+pub struct Lookout {
+    /// The last search: the frame's glance, and what was found.
+    searched: Option<(Vec<u8>, Company)>,
+    frames_since_search: u32,
+}
+
+impl Lookout {
+    /// The company that `iris` has in the next frame.
+    pub fn check(&mut self, frame: &Frame, iris: &Iris) -> Company {
+        let own = iris.outline.scaled(OWN_REACH);
+        let glance: Vec<u8> = grid(frame).map(|(x, y)| frame.row(y)[x]).collect();
+        self.frames_since_search += 1;
+        match &self.searched {
+            Some((earlier, company)) if !has_changed(frame, &own, earlier, &glance) => *company,
+            Some(_) if self.frames_since_search < FRAMES_BETWEEN_SEARCHES => Company::Unchecked,
+            _ => {
+                let company = Company::of(frame, iris);
+                (self.searched, self.frames_since_search) = (Some((glance, company)), 0);
+                company
+            }
+        }
+    }
+}
+
+impl Company {
+    /// Searches `frame` for an eye besides `iris`. It is held to its own size and contrast, not to the first one's.
+    pub fn of(frame: &Frame, iris: &Iris) -> Self {
+        let is_second_eye = |other: Iris| {
+            let (radius, own_radius) = (other.outline.radius(), iris.outline.radius());
+            other.support >= LEAST_IRIS_SUPPORT
+                && radius >= LEAST_SIZE_SHARE * own_radius
+                && other.outline.centre.distance(iris.outline.centre) > own_radius + 0.5 * radius
+        };
+        let mut eyes = plain_eyes(frame, Some(iris.outline));
+        if eyes.any(|eye| eye.iris.is_some_and(is_second_eye)) { Self::SecondEye } else { Self::Alone }
+    }
+}
+
+/// The column and row of each sample of a glance.
+fn grid(frame: &Frame) -> impl Iterator<Item = (usize, usize)> {
+    let middle = |cell: usize, cells: usize, length: usize| (2 * cell + 1) * length / (2 * cells);
+    let columns: [usize; GRID.0] = std::array::from_fn(|column| middle(column, GRID.0, frame.width()));
+    (0..GRID.1).flat_map(move |row| columns.map(|x| (x, middle(row, GRID.1, frame.height()))))
+}
+
+/// Whether the scene outside `own` differs between two glances by more than exposure.
+fn has_changed(frame: &Frame, own: &Ellipse, earlier: &[u8], now: &[u8]) -> bool {
+    let total = |glance: &[u8]| glance.iter().map(|&grey| u32::from(grey)).sum::<u32>().max(1) as f32;
+    let gain = total(now) / total(earlier);
+    let is_changed = |&((x, y), (&before, &after)): &((usize, usize), (&u8, &u8))| {
+        let (expected, found) = ((gain * f32::from(before)).min(255.0), f32::from(after));
+        (found - expected).abs() > CHANGED_SHARE * expected + CHANGED_GREYS
+            && own.reach(Point { x: x as f32, y: y as f32 }) > 1.0
+    };
+    grid(frame).zip(earlier.iter().zip(now)).filter(is_changed).count() >= LEAST_CHANGED
+}

@@ -1,0 +1,139 @@
+//! Which gates each kind of capture must pass, in order.
+
+use super::Answer::{self, Pass, Retake};
+use super::{
+    answers_on_schedule, constriction, different_images, eye_in_view, focus, frame_to_match, glint, iris_stretch,
+    lens_reflection, natural_shape, no_glare, on_time, one_eye, own_constriction, paper_fit, parts, plain_reflex,
+    room_to_constrict, same_iris, unbroken_track,
+};
+use crate::Reason;
+use crate::model::PairModel;
+use crate::pair::PairNumbers;
+use crate::reflex::{FeatureSet, Response};
+use crate::verify::measure::Footage;
+use crate::verify::{Outcome, PairFeatures};
+
+/// A sequence's images, before its reflex is looked at.
+const FOOTAGE: [fn(&Footage, Result<&Response, Reason>) -> Answer; 6] = [
+    |footage, _| one_eye::check(footage.is_alone),
+    |footage, response| eye_in_view::check(footage, response.err()),
+    |footage, _| focus::check_sequence(footage.blur),
+    |footage, _| unbroken_track::check(footage),
+    |_, response| {
+        response.map_or_else(Retake, |response| room_to_constrict::check(response.resting_size, &response.curve))
+    },
+    |footage, response| response.map_or_else(Retake, |response| own_constriction::check(footage, &response.curve)),
+];
+/// The limits of physiology, which no model overrules.
+const REFLEX: [fn(&Response) -> Answer; 3] = [
+    |response| constriction::check(&response.curve),
+    |response| on_time::check(&response.curve),
+    |response| natural_shape::check(&response.curve),
+];
+/// A sequence's iris, once its pupil has passed.
+const IRIS: [fn(&Footage, &iris_stretch::Limits) -> Answer; 2] = [
+    |footage, limits| iris_stretch::check(footage.stretch.as_ref(), limits),
+    |footage, _| frame_to_match::check(&footage.best_frames),
+];
+/// What physics says of a pair on any rig.
+const PAIR: [fn(&PairNumbers) -> Answer; 6] = [
+    |pair| one_eye::check(pair.is_alone),
+    |pair| different_images::check(pair.is_same_image),
+    |pair| no_glare::check(pair),
+    |pair| focus::check_pair(pair.least_focus),
+    |pair| same_iris::check_pair(pair.is_one_eye),
+    |pair| glint::check(pair.glint_shift),
+];
+
+/// A trace or a sequence, as its gates see it.
+#[derive(Clone, Copy)]
+pub(crate) struct ReflexCase<'a> {
+    pub(crate) response: Result<&'a Response, Reason>,
+    /// For a challenge, whether every flash was answered.
+    pub(in crate::verify) answers: Option<Result<(), Reason>>,
+    /// For a sequence, what its frames show.
+    pub(in crate::verify) footage: Option<&'a Footage>,
+    pub(in crate::verify) features: FeatureSet,
+    pub(in crate::verify) least_goodness_of_fit: Option<f64>,
+    pub(in crate::verify) is_early: bool,
+}
+
+impl<'a> ReflexCase<'a> {
+    /// One light's trace, as training judges it.
+    pub(crate) fn of_trace(
+        response: &'a Response,
+        features: FeatureSet,
+        least_fit: Option<f64>,
+        is_early: bool,
+    ) -> Self {
+        Self {
+            response: Ok(response),
+            answers: None,
+            footage: None,
+            features,
+            least_goodness_of_fit: least_fit,
+            is_early,
+        }
+    }
+
+    pub(crate) fn answers_of_gates(&self) -> Vec<Answer> {
+        let mut answers: Vec<Answer> = Vec::new();
+        answers.extend(self.footage.iter().flat_map(|footage| FOOTAGE.map(|gate| gate(footage, self.response))));
+        let reflex = |gate: &dyn Fn(&Response) -> Answer| self.response.map_or_else(Retake, gate);
+        match self.features {
+            FeatureSet::Curve => answers.extend(REFLEX.map(|gate| reflex(&gate))),
+            FeatureSet::Paper => {
+                answers
+                    .push(reflex(&|response| paper_fit::check(response.goodness_of_fit, self.least_goodness_of_fit)));
+            }
+        }
+        answers.extend(self.is_early.then(|| reflex(&|response| plain_reflex::check(&response.curve))));
+        answers.extend(self.answers.map(answers_on_schedule::check));
+        let limits = if self.is_early { &iris_stretch::EARLY } else { &iris_stretch::WHOLE };
+        answers.extend(self.footage.iter().flat_map(|footage| IRIS.map(|gate| gate(footage, limits))));
+        answers
+    }
+}
+
+/// The first objection that physics has to a pair, whatever the rig.
+pub(crate) fn pair_physics(pair: &PairNumbers) -> Answer {
+    PAIR.into_iter().map(|gate| gate(pair)).find(|&answer| answer != Pass).unwrap_or(Pass)
+}
+
+/// A pair, as its gates see it.
+pub(in crate::verify) struct PairCase<'a> {
+    /// Its measurements, or why there are none.
+    pub(in crate::verify) numbers: Result<&'a PairNumbers, Reason>,
+    pub(in crate::verify) model: Option<&'a PairModel>,
+}
+
+impl PairCase<'_> {
+    pub(in crate::verify) fn features(&self) -> Result<PairFeatures, Reason> {
+        self.model.ok_or(Reason::RigNotCalibrated)?.rig.features(self.numbers?)
+    }
+
+    pub(in crate::verify) fn answers_of_gates(&self) -> [Answer; 2] {
+        let on_rig = |features: PairFeatures| lens_reflection::check(features.f1, self.answer_if_low());
+        [self.numbers.map_or_else(Retake, pair_physics), self.features().map_or_else(Retake, on_rig)]
+    }
+
+    /// Whether the pair is sharp enough for missing evidence to count against it.
+    pub(in crate::verify) fn answer_if_low(&self) -> Answer {
+        let focus = self.numbers.map_or(f64::NAN, |numbers| numbers.focus);
+        focus::check_on_rig(focus, self.model.map_or(f64::NAN, |model| model.rig.soft_focus))
+    }
+}
+
+/// A sequence and a pair, as their gates see them.
+pub(in crate::verify) struct CombinedCase {
+    /// The verdict on each, and its reason.
+    pub(in crate::verify) parts: [(Outcome, Option<Reason>); 2],
+    /// The correlation of their irises, where both show one.
+    pub(in crate::verify) likeness: Option<f32>,
+}
+
+impl CombinedCase {
+    pub(in crate::verify) fn answers_of_gates(&self) -> [Answer; 2] {
+        [parts::check(self.parts), same_iris::check_parts(self.likeness)]
+    }
+}
