@@ -11,7 +11,25 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             std::path::Path::new(&std::env::var("OUT_DIR")?).join("descriptors.bin"),
             compiler.encode_file_descriptor_set(),
         )?;
-        tonic_prost_build::configure()
+        // A reply is read from the JSON of the same answer.
+        let mut builder = tonic_prost_build::configure();
+        for message in
+            ["Verdict", "Reason", "OperatingPoint", "Rate", "Model", "BestFrame", "Circle", "Challenge", "Flash"]
+        {
+            builder = builder.message_attribute(
+                format!(".irislive.v1.{message}"),
+                "#[derive(serde::Deserialize)] #[serde(default)]",
+            );
+        }
+        for (field, reader) in
+            [("Verdict.verdict", "read_outcome"), ("Verdict.detail", "read_struct"), ("BestFrame.png", "read_base64")]
+        {
+            builder = builder.field_attribute(
+                format!(".irislive.v1.{field}"),
+                format!("#[serde(deserialize_with = \"super::replies::{reader}\")]"),
+            );
+        }
+        builder
             .build_server(false)
             .bytes(".")
             .boxed(".irislive.v1.StreamUpdate.update.verdict")

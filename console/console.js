@@ -1,5 +1,6 @@
 // Turns the form into calls to the service. `render.js` draws the answers.
 
+import { findRecords, renderRecords, titleOfRecord } from "./records.js";
 import { badge, html, note, renderInspection, renderModels, renderVerdict } from "./render.js";
 
 /**
@@ -41,6 +42,7 @@ const form = /** @type {HTMLFormElement} */ (byId("form"));
 const picker = /** @type {HTMLInputElement} */ (byId("files"));
 const key = /** @type {HTMLInputElement} */ (byId("key"));
 const modelChoice = /** @type {HTMLSelectElement} */ (byId("model"));
+const sought = /** @type {HTMLInputElement} */ (byId("sought"));
 const inputs = /** @type {HTMLInputElement[]} */ ([...form.querySelectorAll("[name]")]);
 
 /** @type {Capture | undefined} */
@@ -48,6 +50,7 @@ let chosen;
 /** @type {Model[]} */
 let models = [];
 let running = new AbortController();
+let searching = new AbortController();
 
 /** An RFC 9457 error from the service. */
 class Problem extends Error {
@@ -141,6 +144,7 @@ async function verify(capture, signal) {
     },
   );
   renderVerdict(byId("result"), verdict, images);
+  loadRecords();
   return `Verdict: ${verdict.verdict}. ${caveat}`;
 }
 
@@ -270,6 +274,34 @@ async function loadModels() {
   fitForm();
 }
 
+/** @param {import("./records.js").AuditRecord} record */
+function openRecord(record) {
+  begin(titleOfRecord(record), false, "");
+  run(async () => {
+    renderVerdict(byId("result"), record, []);
+    return "From the audit log, which keeps no image or measurement.";
+  });
+}
+
+/** Only the latest search is shown, whichever ends last. */
+async function loadRecords() {
+  searching.abort();
+  const { signal } = (searching = new AbortController());
+  const id = sought.value.trim();
+  try {
+    const records = await findRecords((route) => call(route, { signal }), id);
+    if (!signal.aborted) renderRecords(byId("records"), records, id, openRecord);
+  } catch (error) {
+    const needsKey = error instanceof Problem && error.body.status === 401;
+    const why = needsKey ? "Enter a valid API key to see its verdicts." : /** @type {Error} */ (error).message;
+    if (!signal.aborted) byId("records").replaceChildren(note(why));
+  }
+}
+
+byId("search").addEventListener("submit", (event) => {
+  event.preventDefault();
+  loadRecords();
+});
 form.addEventListener("submit", (event) => {
   event.preventDefault();
   const capture = chosen;
@@ -287,7 +319,7 @@ for (const button of byId("samples").querySelectorAll("button")) {
 }
 byId("swap").addEventListener("click", () => chosen && choose({ ...chosen, files: [...chosen.files].reverse() }));
 byId("pages").addEventListener("click", () => chosen && choose({ ...chosen, kind: "clip" }));
-key.addEventListener("change", loadModels);
+key.addEventListener("change", () => Promise.all([loadModels(), loadRecords()]));
 for (const type of /** @type {const} */ (["dragover", "dragleave", "drop"])) {
   document.addEventListener(type, (event) => {
     if (!event.dataTransfer?.types.includes("Files")) return;
@@ -298,3 +330,4 @@ for (const type of /** @type {const} */ (["dragover", "dragleave", "drop"])) {
 }
 fitForm();
 loadModels();
+loadRecords();

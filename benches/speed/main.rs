@@ -5,11 +5,15 @@
 mod binary;
 mod commands;
 mod contention;
+#[expect(dead_code, unused_imports, unused_macros, reason = "the tests use the rest")]
+#[path = "../../tests/suite/service/databases.rs"]
+mod databases;
 mod formats;
 #[expect(dead_code, reason = "only the tests name the bodies")]
 #[path = "../../tests/suite/service/hostile.rs"]
 mod hostile;
 mod library;
+mod records;
 mod routes;
 mod service;
 
@@ -26,12 +30,13 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() {
     let asked: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    let parts: [(&str, fn()); 8] = [
+    let parts: [(&str, fn()); 9] = [
         ("library", library::run),
         ("training", library::training),
         ("service", service::run),
         ("overload", service::overload),
         ("contention", contention::run),
+        ("records", records::run),
         ("formats", formats::run),
         ("routes", routes::run),
         ("commands", commands::run),

@@ -171,6 +171,48 @@ test("a print pulled away is an attack, with its reason, and overtakes an earlie
     assert.match(await page.locator(".banner li").innerText(), /did not constrict/);
   }));
 
+test("a real pupil behind an iris that does not stretch is an attack", () =>
+  visit(origin, async (page) => {
+    for (const sample of ["Print with a hole", "Textured lens", "Mechanical iris", "Masked print"]) {
+      await press(page, sample);
+      await assertHeadline(page, "Attack");
+      assert.equal(await page.locator(".banner li code").innerText(), "iris_did_not_stretch", sample);
+    }
+  }));
+
+test("recent verdicts are listed, found by any of their ids, and opened", async () => {
+  const own = await serve();
+  const verify = async (fields) => {
+    const body = JSON.stringify({ ...trace, ...fields });
+    return (await fetch(`${own}/v1/verify/trace`, { method: "POST", body })).json();
+  };
+  const { request_id } = await verify({ subject: HOSTILE, transaction_id: "door-7" });
+  await verify({ size: trace.size.map(() => null) });
+  const steps = async (page) => {
+    const listed = async (...verdicts) => {
+      await page.waitForFunction((count) => document.querySelectorAll("#records li").length === count, verdicts.length);
+      assert.deepEqual(await page.locator("#records strong").allInnerTexts(), verdicts);
+    };
+    const find = async (id) => {
+      await page.getByLabel("Id to find").fill(id);
+      await press(page, "Find");
+    };
+    await listed("undetermined", "live");
+    await drop(page, "trace.json", JSON.stringify(trace));
+    await listed("live", "undetermined", "live");
+    for (const id of [request_id, "door-7", HOSTILE]) {
+      await find("00000000-0000-7000-8000-000000000000");
+      await page.getByText("no verdict with that id").waitFor();
+      await find(id);
+      await listed("live");
+    }
+    await page.locator("#records button").click();
+    await page.getByText(`Request ${request_id}`).waitFor();
+    assert((await page.locator("#records").innerText()).includes(HOSTILE));
+  };
+  await visit(own, steps, [404]);
+});
+
 test("the pair sample shows its Purkinje points and its simulated model", () =>
   visit(origin, async (page) => {
     await press(page, "Live pair");

@@ -7,6 +7,9 @@ use crate::Result;
 pub trait Budget: Send + Sync {
     /// Sets `bytes` aside, and blocks until that is possible or is refused.
     fn reserve(&self, bytes: usize) -> Result<Box<dyn Reservation>>;
+
+    /// Whether the capture is no longer wanted, so that all that was reserved for it should be given back.
+    fn is_withdrawn(&self) -> bool;
 }
 
 /// Memory that is set aside until this is dropped.
@@ -21,6 +24,10 @@ pub(super) struct Unlimited;
 impl Budget for Unlimited {
     fn reserve(&self, _: usize) -> Result<Box<dyn Reservation>> {
         Ok(Box::new(Self))
+    }
+
+    fn is_withdrawn(&self) -> bool {
+        false
     }
 }
 

@@ -70,7 +70,7 @@ impl Clip {
             Some(Format::Tar) => archive::tar(file, raw, *limits, budget)?,
             Some(Format::Tiff) => TiffPages::new(BufReader::new(file))?.frames(*limits, budget),
             Some(Format::Y4m) => y4m::open(file, *limits),
-            Some(Format::Video(demuxer)) => video::open(file, demuxer, *limits, &*budget)?,
+            Some(Format::Video(demuxer)) => video::open(file, demuxer, *limits, budget)?,
             _ => return Err(unsupported(&head, "a zip, tar, multi-page TIFF, Y4M, MP4, MOV, AVI, MKV or WebM clip")),
         };
         Ok(Self { is_compressed: matches!(format, Some(Format::Video(_))), ..Self::new(frames, Some(digest), limits) })

@@ -3,9 +3,10 @@
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 use std::process::{Child, ChildStderr, ChildStdout, Command, ExitStatus, Stdio};
+use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread::{self, JoinHandle};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use image::ImageDecoder;
 use image::codecs::pnm::PnmDecoder;
@@ -22,12 +23,14 @@ const HARMLESS: [&str; 2] = ["mmco: unref short failure", "unable to decode APP 
 /// How ffmpeg and its decoders say that they were refused memory.
 const OUT_OF_MEMORY: [&str; 5] =
     ["get_buffer() failed", "allocate", "out of memory", "Out of memory", "Resource temporarily unavailable"];
+/// How soon an ffmpeg whose capture is no longer wanted is killed.
+const WATCH_INTERVAL: Duration = Duration::from_millis(20);
 /// What ffmpeg needs for any video: twice the 50 MiB that version 5.1 takes.
 const BASE_BYTES: usize = 96 << 20;
 /// And for each pixel of a frame. The worst measured is 125, for 10-bit 4:4:4 H.264 with 16 reference frames.
 const BYTES_A_PIXEL: usize = 160;
 
-pub(super) fn open(file: File, demuxer: &str, limits: Limits, budget: &dyn Budget) -> Result<Frames> {
+pub(super) fn open(file: File, demuxer: &str, limits: Limits, budget: Arc<dyn Budget>) -> Result<Frames> {
     // The frames' size is not known until the first is decoded, so ffmpeg starts with all that it may ever have.
     let most_bytes = limits.max_video_mb.saturating_mul(1 << 20);
     let memory = budget.reserve(most_bytes)?;
@@ -76,7 +79,7 @@ pub(super) fn open(file: File, demuxer: &str, limits: Limits, budget: &dyn Budge
         most_bytes,
         stop: Some(stop),
         log: Some(thread::spawn(move || read_log(log, &format!("[{logger} @"), &note_sender))),
-        watchdog: Some(thread::spawn(move || watch(child, &stopped, limits.max_video_s))),
+        watchdog: Some(thread::spawn(move || watch(child, &stopped, limits.max_video_s, &*budget))),
     };
     Ok(Box::new(move |_| video.read()))
 }
@@ -179,9 +182,18 @@ impl Drop for Video {
     }
 }
 
-/// Kills and reaps the child once its reader is done or its time is up. It yields `None` if it was the time.
-fn watch(mut child: Child, stopped: &Receiver<()>, limit_s: u64) -> Option<io::Result<ExitStatus>> {
-    let is_late = stopped.recv_timeout(Duration::from_secs(limit_s)) == Err(RecvTimeoutError::Timeout);
+/// Kills and reaps the child once its reader is done, its capture is withdrawn or its time is up. It yields `None` if it
+/// was the time.
+fn watch(
+    mut child: Child,
+    stopped: &Receiver<()>,
+    limit_s: u64,
+    budget: &dyn Budget,
+) -> Option<io::Result<ExitStatus>> {
+    let (started, mut is_late) = (Instant::now(), false);
+    while !is_late && !budget.is_withdrawn() && stopped.recv_timeout(WATCH_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+        is_late = started.elapsed().as_secs() >= limit_s;
+    }
     // Killing a child that has exited does not change its status.
     Some(child.kill().and_then(|()| child.wait())).filter(|_| !is_late)
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use axum::body::Body;
 use axum::http::{HeaderValue, Request, StatusCode, Uri, header};
-use futures_util::stream;
+use futures_util::{StreamExt, stream};
 use http_body_util::BodyExt;
 use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
 use hyper_util::client::legacy::connect::HttpConnector;
@@ -19,8 +19,9 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime, pem
 use rustls::server::ParsedCertificate;
 use rustls::{DigitallySignedStruct, RootCertStore, SignatureScheme};
 use tokio::sync::Notify;
-use tokio::time::timeout;
+use tokio::time::{Instant, sleep_until, timeout};
 use tower::ServiceExt;
+use tower::util::BoxCloneService;
 
 use super::payload::{PIECE_BYTES, Payload, Post};
 use crate::grpc::proto::{self, liveness_client::LivenessClient};
@@ -149,12 +150,47 @@ impl Client {
         Err(Error::new(code, json["detail"].as_str().unwrap_or(status.as_str())))
     }
 
-    /// The verdict on `payload` over gRPC, or the service's error.
-    pub(super) async fn call(&self, payload: Payload) -> Result<proto::Verdict> {
+    fn grpc(&self) -> LivenessClient<BoxCloneService<Request<tonic::body::Body>, axum::http::Response<Body>, Error>> {
         let this = self.clone();
         let transport =
             tower::service_fn(move |request: Request<tonic::body::Body>| this.clone().send(request.map(Body::new)));
-        let mut client = LivenessClient::new(transport.boxed_clone());
+        LivenessClient::new(transport.boxed_clone())
+    }
+
+    pub(super) async fn challenge(&self, is_grpc: bool) -> Result<proto::Challenge> {
+        if is_grpc {
+            return Ok(self.grpc().create_challenge(proto::CreateChallengeRequest::default()).await?.into_inner());
+        }
+        let drawn =
+            self.post(Post { path: "/v1/challenges", content_type: "application/json", body: "{}".into() }).await?;
+        serde_json::from_value(drawn).map_err(|cause| Error::new(Code::Internal, cause))
+    }
+
+    /// Sends a sequence's frames at its camera's pace. Gives the verdict, and when the frame that settled it was taken.
+    pub(super) async fn stream(&self, payload: Payload) -> Result<(proto::Verdict, Duration)> {
+        let Payload::Sequence(messages) = payload else {
+            return Err(Error::invalid("--call", "only frames can be streamed"));
+        };
+        let interval = Duration::from_secs_f64(1.0 / messages[0].fps());
+        let started = Instant::now();
+        // The first message holds the fields, and goes with the first frame.
+        let paced = stream::iter(messages.into_iter().zip(0u32..)).then(move |(message, index)| async move {
+            sleep_until(started + interval * index.saturating_sub(1)).await;
+            message
+        });
+        let mut updates = self.grpc().verify_stream(paced).await?.into_inner();
+        while let Some(update) = updates.message().await? {
+            if let Some(proto::stream_update::Update::Verdict(verdict)) = update.update {
+                let filming = interval * verdict.frame_count().saturating_sub(1);
+                return Ok((*verdict, filming));
+            }
+        }
+        Err(Error::new(Code::Internal, "the stream ended with no verdict"))
+    }
+
+    /// The verdict on `payload` over gRPC, or the service's error.
+    pub(super) async fn call(&self, payload: Payload) -> Result<proto::Verdict> {
+        let mut client = self.grpc();
         let reply = match payload {
             Payload::Sequence(messages) => client.verify_sequence(stream::iter(messages)).await,
             Payload::Trace(trace) => client.verify_trace(*trace).await,

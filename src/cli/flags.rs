@@ -7,22 +7,11 @@ use clap::{Arg, ArgMatches, Command};
 use crate::capture::Limits;
 use crate::service::{Field, FieldType, Fields, Method, Value};
 
-/// The fields that mean something else on the command line, or nothing, and that each command declares for itself.
-const OWN: &[Field] = &[
-    Field::TS,
-    Field::Size,
-    Field::Challenge,
-    Field::Width,
-    Field::Height,
-    Field::Model,
-    Field::OperatingPoint,
-    Field::Detail,
-    Field::TransactionId,
-];
-
 /// A command that does what some calls do.
 pub(super) trait Mirrors {
     const METHODS: &[Method];
+    /// Their fields that mean something else on the command line, or nothing. The command declares those itself.
+    const EXCEPT: &[Field];
 }
 
 /// The fields of those calls.
@@ -30,7 +19,7 @@ pub(super) struct Flags<C>(pub(super) Fields, PhantomData<C>);
 
 fn fields_of<C: Mirrors>() -> std::collections::BTreeSet<Field> {
     let all = C::METHODS.iter().flat_map(|method| method.fields());
-    all.filter(|field| field.r#type() != FieldType::File && !OWN.contains(field)).collect()
+    all.filter(|field| field.r#type() != FieldType::File && !C::EXCEPT.contains(field)).collect()
 }
 
 impl<C: Mirrors> clap::Args for Flags<C> {

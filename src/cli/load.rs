@@ -8,13 +8,14 @@ use std::time::Duration;
 
 use serde::Serialize;
 use tokio::task::JoinSet;
-use tokio::time::{Instant, sleep_until, timeout};
+use tokio::time::{Instant, sleep_until};
 
+use super::attempt::{Attempt, Capture, Transport};
 use super::client::{Access, Client};
-use super::payload::{Encoding, Payload, Post};
+use super::payload::{Encoding, Payload};
+use super::responder::Responder;
 use super::{emit, emit_json, save};
 use crate::capture::Limits;
-use crate::grpc::proto::Outcome;
 use crate::numeric::quantile;
 use crate::simulate::{Behaviour, Presentation};
 use crate::study::Manifest;
@@ -22,14 +23,14 @@ use crate::{Code, Error, Result};
 
 /// At a fixed rate, arrivals beyond this many open requests are counted as unsent.
 const MOST_OPEN: usize = 700;
-/// A request that takes longer has failed.
-const PATIENCE: Duration = Duration::from_secs(60);
 /// gRPC calls are spread over this many connections, as they would be from several backends.
 const GRPC_CONNECTIONS: usize = 8;
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Call {
     Sequence,
+    /// Frames over gRPC at 30 a second. Latency counts from the frame that settles the verdict
+    Stream,
     Trace,
     /// The service must run with --allow-simulated
     Pair,
@@ -60,6 +61,9 @@ pub(super) struct Load {
     /// Which simulated captures to send: a live one and an attack, in turn
     #[arg(long, value_enum, default_value_t = Call::Sequence)]
     call: Call,
+    /// Draw a challenge for each request, and answer it 6 s later. Latency leaves those out
+    #[arg(long, conflicts_with_all = ["manifest", "frames", "write_body"])]
+    challenge: bool,
     /// Frames in a simulated sequence, at 30 a second
     #[arg(long, default_value_t = 90, value_parser = clap::value_parser!(u16).range(52..=3000))]
     frames: u16,
@@ -72,12 +76,6 @@ pub(super) struct Load {
     /// Print the results as JSON
     #[arg(long)]
     json: bool,
-}
-
-struct Capture {
-    payload: Payload,
-    post: Post,
-    is_live: bool,
 }
 
 #[derive(Default, Serialize)]
@@ -112,14 +110,19 @@ impl Load {
             })
             .transpose()?;
         let captures = self.captures()?;
-        if let Some(path) = &self.write_body {
-            let post = &captures[0].post;
+        if let (Some(path), Capture::Ready(_, post)) = (&self.write_body, &captures[0].capture) {
             save(path, &post.body)?;
             return emit(format!("POST {}\nContent-Type: {}\n", post.path, post.content_type))
                 .map(|()| ExitCode::SUCCESS);
         }
-        let connect = |_| Client::new(&self.url, &self.access, self.grpc);
-        let clients = (0..if self.grpc { GRPC_CONNECTIONS } else { 1 }).map(connect).collect::<Result<Vec<_>>>()?;
+        let transport = match self.call {
+            Call::Stream => Transport::Stream,
+            _ if self.grpc => Transport::Grpc,
+            _ => Transport::Http,
+        };
+        let is_grpc = transport != Transport::Http;
+        let connect = |_| Client::new(&self.url, &self.access, is_grpc);
+        let clients = (0..if is_grpc { GRPC_CONNECTIONS } else { 1 }).map(connect).collect::<Result<Vec<_>>>()?;
         let (mut results, mut open, mut outcomes, started) =
             (Results::default(), JoinSet::new(), Vec::new(), Instant::now());
         for turn in 0.. {
@@ -143,10 +146,9 @@ impl Load {
                 continue;
             }
             results.sent += 1;
-            open.spawn(send(
+            open.spawn(captures[turn % captures.len()].clone().send(
                 clients[turn % clients.len()].clone(),
-                captures[turn % captures.len()].clone(),
-                self.grpc,
+                transport,
                 due,
             ));
         }
@@ -156,11 +158,23 @@ impl Load {
         Ok(if results.wrong_verdicts == 0 && results.errors.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 
-    fn captures(&self) -> Result<Vec<Arc<Capture>>> {
+    fn captures(&self) -> Result<Vec<Arc<Attempt>>> {
+        if self.challenge {
+            let responder = Arc::new(match self.call {
+                Call::Sequence | Call::Stream => Responder::of_frames(self.format),
+                Call::Trace => Responder::of_traces(),
+                Call::Pair => return Err(Error::invalid("--challenge", "a pair answers none")),
+            });
+            return Ok([true, false]
+                .map(|is_live| Arc::new(Attempt { capture: Capture::Answer(responder.clone()), is_live }))
+                .into());
+        }
         let simulated = |is_live: bool| {
-            let behaviour = if is_live { Behaviour::Live } else { Behaviour::PulledPrint };
+            let behaviour = if is_live { Behaviour::Live } else { Behaviour::Mistimed };
             let payload = match self.call {
-                Call::Sequence => Payload::simulated_sequence(behaviour, self.frames.into(), self.format),
+                Call::Sequence | Call::Stream => {
+                    Payload::simulated_sequence(behaviour, self.frames.into(), self.format)
+                }
                 Call::Trace => Payload::simulated_trace(behaviour)?,
                 Call::Pair => Payload::simulated_pair(
                     if is_live { Presentation::Bare } else { Presentation::PatternedLens },
@@ -179,21 +193,12 @@ impl Load {
         };
         Ok(payloads?
             .into_iter()
-            .map(|(payload, is_live)| Arc::new(Capture { post: payload.to_post(), payload, is_live }))
+            .map(|(payload, is_live)| {
+                let post = payload.to_post();
+                Arc::new(Attempt { capture: Capture::Ready(payload, post), is_live })
+            })
             .collect())
     }
-}
-
-/// Whether the verdict was right, and how long after `due` it came.
-async fn send(client: Client, capture: Arc<Capture>, is_grpc: bool, due: Instant) -> Result<(bool, Duration)> {
-    let is_live = async {
-        match is_grpc {
-            true => client.call(capture.payload.clone()).await.map(|answer| answer.verdict() == Outcome::Live),
-            false => client.post(capture.post.clone()).await.map(|answer| answer["verdict"] == "live"),
-        }
-    };
-    let is_live = timeout(PATIENCE, is_live).await.map_err(|late| Error::new(Code::Timeout, late))??;
-    Ok((is_live == capture.is_live, due.elapsed()))
 }
 
 impl Results {

@@ -1,5 +1,7 @@
 //! The command line. It only translates.
 
+mod attempt;
+mod audit;
 mod client;
 mod database;
 mod flags;
@@ -8,6 +10,7 @@ mod locate;
 mod models;
 mod payload;
 mod process;
+mod responder;
 mod serve;
 mod simulate;
 mod study;
@@ -58,6 +61,8 @@ enum Command {
     Rates(study::Rates),
     /// List, import, export, activate, roll back and delete models, and show their history
     Models(models::Models),
+    /// List, export and check the records of the verdicts that the service gave
+    Audit(audit::Audit),
     /// Render test captures and data sets
     #[command(subcommand)]
     Simulate(simulate::Simulate),
@@ -81,6 +86,7 @@ pub fn main() -> ExitCode {
         Command::Evaluate(command) => command.run().map(done),
         Command::Rates(command) => command.run().map(done),
         Command::Models(command) => block_on(command.run()).map(done),
+        Command::Audit(command) => block_on(command.run()),
         Command::Simulate(command) => command.run().map(done),
         Command::Load(command) => block_on(command.run()),
         Command::Health(command) => block_on(command.run()),
@@ -133,10 +139,11 @@ fn complain(error: &Error) {
 /// Writes to standard output. A reader that has left, as `head` does, is no failure.
 fn emit(output: impl AsRef<[u8]>) -> Result<()> {
     let mut stdout = std::io::stdout();
-    match stdout.write_all(output.as_ref()).and_then(|()| stdout.flush()) {
-        Err(cause) if cause.kind() != std::io::ErrorKind::BrokenPipe => Err(cause.into()),
-        _ => Ok(()),
-    }
+    stdout.write_all(output.as_ref()).and_then(|()| stdout.flush()).or_else(unless_reader_left)
+}
+
+fn unless_reader_left(cause: std::io::Error) -> Result<()> {
+    if cause.kind() == std::io::ErrorKind::BrokenPipe { Ok(()) } else { Err(cause.into()) }
 }
 
 fn emit_json(value: &impl serde::Serialize) -> Result<()> {

@@ -149,7 +149,7 @@ impl Payload {
         let text = |number: Option<f64>| number.map(|number| number.to_string());
         let path = match self {
             Self::Trace(trace) => {
-                let json = serde_json::json!({"t_s": trace.t_s, "size": trace.size, "light_on_s": trace.light_on_s, "light_off_s": trace.light_off_s});
+                let json = serde_json::json!({"t_s": trace.t_s, "size": trace.size, "light_on_s": trace.light_on_s, "light_off_s": trace.light_off_s, "challenge": trace.challenge});
                 return Post {
                     path: "/v1/verify/trace",
                     content_type: "application/json",
@@ -160,7 +160,8 @@ impl Payload {
                 let first = &messages[0];
                 form.add_all("fps", text(first.fps))
                     .add_all("light_on_s", text(first.light_on_s))
-                    .add_all("light_off_s", text(first.light_off_s));
+                    .add_all("light_off_s", text(first.light_off_s))
+                    .add_all("challenge", &first.challenge);
                 let pieces: Vec<&[u8]> = messages.iter().filter_map(|message| message.clip.as_deref()).collect();
                 form.add_all("clip", (!pieces.is_empty()).then(|| pieces.concat()));
                 form.add_all("frame", messages.iter().flat_map(|message| &message.frame));

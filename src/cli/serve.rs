@@ -22,14 +22,14 @@ pub(super) async fn serve(config: Config) -> Result<()> {
 }
 
 pub(super) async fn demo(config: Config) -> Result<()> {
-    let config = Config { allow_simulated: true, shutdown_delay_s: 0, ..config };
+    let config = Config { allow_simulated: true, has_temporary_signing_key: true, shutdown_delay_s: 0, ..config };
     let api_key = config.api_key.first().or(config.admin_key.as_ref()).cloned();
     let access = Access { api_key, tls_cert: config.tls_cert.clone(), ..Access::default() };
     serve_while(config, async move |url| {
         let client = Client::new(&url, &access, false)?;
         emit("Simulated captures, verified through the service:\n")?;
         type Capture = fn() -> Payload;
-        let captures: [(&str, Capture); 4] = [
+        let captures: [(&str, Capture); 5] = [
             ("an eye that reacts to a flash", || Payload::simulated_sequence(Behaviour::Live, 54, Encoding::Pgm)),
             ("a print pulled away at the flash", || {
                 Payload::simulated_sequence(Behaviour::PulledPrint, 54, Encoding::Pgm)
@@ -38,9 +38,12 @@ pub(super) async fn demo(config: Config) -> Result<()> {
             ("a patterned lens under two lamps", || {
                 Payload::simulated_pair(Presentation::PatternedLens, Encoding::Pgm)
             }),
+            ("a holed print over a live eye", || Payload::simulated_sequence(Behaviour::HoledPrint, 54, Encoding::Pgm)),
         ];
+        let mut receipt = None;
         for (name, capture) in captures {
             let answer = client.post(capture().to_post()).await?;
+            receipt = receipt.or(answer["receipt"].as_str().map(str::to_owned));
             let [verdict, reason] =
                 [&answer["verdict"], &answer["reasons"][0]["message"]].map(|text| text.as_str().unwrap_or_default());
             let line = format!(
@@ -49,6 +52,10 @@ pub(super) async fn demo(config: Config) -> Result<()> {
             );
             emit(format!("{}\n", line.trim_end()))?;
         }
+        emit(format!(
+            "The first one's receipt, a JWT that {url}/.well-known/jwks.json checks: {}\n",
+            receipt.unwrap_or_default()
+        ))?;
         emit(format!("The console is at {url}/ and the API at {url}/docs. Stop with Ctrl-C.\n"))
     })
     .await

@@ -11,10 +11,26 @@ use crate::capture::{Flash, Preview};
 use crate::http::report_page;
 use crate::model::Kind;
 use crate::pair::PairCapture;
-use crate::service::Method;
+use crate::service::{Field, Method};
 use crate::study::judge_path;
 use crate::verify::{Detail, Options, Outcome, Verdict, judge_pair};
 use crate::{Error, Result};
+
+/// The fields of the verify calls that are files here, are declared by [`Choice`], [`Input`] or [`Output`], or need the
+/// service's database.
+const DECLARED_ELSEWHERE: &[Field] = &[
+    Field::TS,
+    Field::Size,
+    Field::Challenge,
+    Field::Width,
+    Field::Height,
+    Field::Model,
+    Field::OperatingPoint,
+    Field::Detail,
+    Field::TransactionId,
+    Field::Subject,
+    Field::ReturnFrames,
+];
 
 /// How a verdict is shown.
 #[derive(clap::Args)]
@@ -47,6 +63,7 @@ pub(super) struct Reflex {
 
 impl Mirrors for Reflex {
     const METHODS: &[Method] = &[Method::Sequence, Method::Trace];
+    const EXCEPT: &[Field] = DECLARED_ELSEWHERE;
 }
 
 impl Reflex {
@@ -99,6 +116,7 @@ pub(super) struct Pair {
 
 impl Mirrors for Pair {
     const METHODS: &[Method] = &[Method::Pair];
+    const EXCEPT: &[Field] = DECLARED_ELSEWHERE;
 }
 
 impl Pair {

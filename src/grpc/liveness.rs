@@ -17,13 +17,13 @@ use tracing::Instrument;
 
 use super::messages::{Messages, Names};
 use super::proto;
-use super::replies::structure;
+use super::replies::{record, same_names};
 use crate::http::admit;
 use crate::service::{Method, Service, StreamUpdate, Upload};
 use crate::{Code, Error, Result};
 
 /// The call that each method of the proto file is.
-pub(super) const METHODS: [(&str, Method); 8] = [
+pub(super) const METHODS: [(&str, Method); 10] = [
     ("VerifySequence", Method::Sequence),
     ("VerifyStream", Method::Stream),
     ("VerifyTrace", Method::Trace),
@@ -32,6 +32,8 @@ pub(super) const METHODS: [(&str, Method); 8] = [
     ("Inspect", Method::Inspect),
     ("CreateChallenge", Method::Challenge),
     ("GetVerification", Method::Verification),
+    ("ListVerifications", Method::Search),
+    ("ClearAttempts", Method::ClearAttempts),
 ];
 
 /// A method, with what the proto file says of its requests.
@@ -67,12 +69,13 @@ async fn answer(upload: Upload) -> Result<Response> {
     let call = upload.call.clone();
     Ok(match call.method {
         Method::Inspect => reply(proto::Inspection::from(upload.inspect().await?)),
-        Method::Challenge => reply(proto::Challenge::from(call.issue_challenge().await?)),
+        Method::Challenge => reply(same_names::<proto::Challenge>(&upload.issue_challenge().await?)?),
         Method::Verification => {
-            let record = call.verification(upload.fields().request_id.as_deref().unwrap_or_default()).await?;
-            reply(structure(serde_json::from_str(&record).map_err(|cause| Error::new(Code::Internal, cause))?))
+            reply(record(&call.verification(upload.fields().request_id.as_deref().unwrap_or_default()).await?)?)
         }
-        _ => reply(proto::Verdict::from(upload.verify().await?)),
+        Method::Search => reply(proto::Verifications::try_from(upload.search().await?)?),
+        Method::ClearAttempts => reply(proto::Cleared { cleared: Some(upload.clear_attempts().await?.cleared) }),
+        _ => reply(same_names::<proto::Verdict>(&upload.verify().await?)?),
     })
 }
 
@@ -84,12 +87,12 @@ fn updates(mut upload: Upload, mut messages: Messages<'static>) -> impl Stream<I
     let work = async move {
         while let Some(has_frame) = messages.read(&mut upload).await? {
             match if has_frame { upload.step().await? } else { None } {
-                Some(trouble @ StreamUpdate::Trouble(..)) => _ = troubles.send(Ok(trouble.into())),
-                Some(done) => return Ok(done.into()),
+                Some(trouble @ StreamUpdate::Trouble(..)) => _ = troubles.send(trouble.try_into()),
+                Some(done) => return done.try_into(),
                 None => {}
             }
         }
-        Ok(StreamUpdate::Done(Box::new(upload.verify().await?)).into())
+        StreamUpdate::Done(Box::new(upload.verify().await?)).try_into()
     };
     let supervised = async move {
         let outcome = AssertUnwindSafe(call.supervise(work)).catch_unwind().await;

@@ -1,100 +1,72 @@
 //! The service's answers as reply messages.
 
+use base64::Engine;
+use bytes::Bytes;
 use prost_types::value::Kind;
+use serde::de::{DeserializeOwned, Error as _};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Value, json};
 
 use super::proto;
-use crate::Reason;
 use crate::eye::{Circle, Point};
-use crate::rates::{OperatingPoint, Rate};
-use crate::service::{Answer, StreamUpdate};
-use crate::store::Challenge;
-use crate::verify::{BestFrame, Inspection, Outcome, Verdict};
+use crate::service::{StreamUpdate, Verifications};
+use crate::verify::Inspection;
+use crate::{Code, Error, Reason, Result};
 
-impl From<Answer> for proto::Verdict {
-    fn from(Answer { verdict, request_id, transaction_id }: Answer) -> Self {
-        Self { request_id, transaction_id, ..verdict.into() }
+/// The message with the names that `answer` has in JSON. The two transports thus cannot drift apart, and a retry's
+/// answer, which comes from its record, needs no path of its own.
+pub(super) fn same_names<M: DeserializeOwned>(answer: &impl Serialize) -> Result<M> {
+    serde_json::to_string(answer)
+        .and_then(|json| serde_json::from_str(&json))
+        .map_err(|cause| Error::new(Code::Internal, cause))
+}
+
+/// Reads a verdict's name as its number.
+pub(super) fn read_outcome<'de, D: Deserializer<'de>>(json: D) -> Result<i32, D::Error> {
+    let name = String::deserialize(json)?.to_uppercase();
+    proto::Outcome::from_str_name(&name).map(Into::into).ok_or_else(|| D::Error::custom("no such verdict"))
+}
+
+pub(super) fn read_struct<'de, D: Deserializer<'de>>(json: D) -> Result<Option<prost_types::Struct>, D::Error> {
+    Ok(Option::deserialize(json)?.map(structure))
+}
+
+pub(super) fn read_base64<'de, D: Deserializer<'de>>(json: D) -> Result<Option<Bytes>, D::Error> {
+    let decoded = base64::prelude::BASE64_STANDARD.decode(String::deserialize(json)?);
+    decoded.map(|bytes| Some(bytes.into())).map_err(D::Error::custom)
+}
+
+/// An audit record's JSON as a message.
+pub(super) fn record(json: &str) -> Result<prost_types::Struct> {
+    serde_json::from_str(json).map(structure).map_err(|cause| Error::new(Code::Internal, cause))
+}
+
+impl TryFrom<Verifications> for proto::Verifications {
+    type Error = Error;
+
+    fn try_from(Verifications { verifications, next }: Verifications) -> Result<Self> {
+        Ok(Self { verifications: verifications.iter().map(|json| record(json.get())).collect::<Result<_>>()?, next })
     }
 }
 
-impl From<Verdict> for proto::Verdict {
-    fn from(verdict: Verdict) -> Self {
-        let outcome = match verdict.verdict {
-            Outcome::Live => proto::Outcome::Live,
-            Outcome::Attack => proto::Outcome::Attack,
-            Outcome::Undetermined => proto::Outcome::Undetermined,
-        };
-        Self {
-            verdict: outcome.into(),
-            score: verdict.score,
-            threshold: verdict.threshold,
-            reasons: verdict.reasons.into_iter().map(Into::into).collect(),
-            operating_point: verdict.operating_point.map(Into::into),
-            model: verdict.model.map(|model| proto::Model {
-                name: model.name,
-                digest: model.digest.into(),
-                trained_on: model.trained_on.to_string(),
-            }),
-            capture_digest: verdict.capture_digest.map(Into::into),
-            best_frames: verdict.best_frames.into_iter().map(Into::into).collect(),
-            decided_after_s: verdict.decided_after_s,
-            sequence: verdict.sequence.map(|part| Box::new((*part).into())),
-            pair: verdict.pair.map(|part| Box::new((*part).into())),
-            detail: verdict.detail.map(|detail| structure(json!(detail))),
-            ..Self::default()
-        }
-    }
-}
+impl TryFrom<StreamUpdate> for proto::StreamUpdate {
+    type Error = Error;
 
-impl From<StreamUpdate> for proto::StreamUpdate {
-    fn from(update: StreamUpdate) -> Self {
+    fn try_from(update: StreamUpdate) -> Result<Self> {
         use proto::stream_update::Update;
         let update = match update {
             StreamUpdate::Trouble(frame, reason) => {
                 Update::Trouble(proto::Trouble { frame: Some(frame as u32), reason: Some(reason.into()) })
             }
-            StreamUpdate::Done(answer) => Update::Verdict(Box::new((*answer).into())),
+            StreamUpdate::Done(answer) => Update::Verdict(same_names(&answer)?),
         };
-        Self { update: Some(update) }
+        Ok(Self { update: Some(update) })
     }
 }
 
 impl From<Reason> for proto::Reason {
     fn from(reason: Reason) -> Self {
         Self { code: reason.to_string(), message: reason.message().to_owned() }
-    }
-}
-
-impl From<OperatingPoint> for proto::OperatingPoint {
-    fn from(point: OperatingPoint) -> Self {
-        Self {
-            name: point.name,
-            threshold: Some(point.threshold),
-            apcer: point.apcer,
-            npcer: Some(point.npcer),
-            apcer_upper_bound: point.apcer_upper_bound,
-            npcer_upper_bound: Some(point.npcer_upper_bound),
-            live: Some(point.live.into()),
-            attacks: point.attacks.into_iter().map(|(species, rate)| (species, rate.into())).collect(),
-        }
-    }
-}
-
-impl From<Rate> for proto::Rate {
-    fn from(rate: Rate) -> Self {
-        let [errors, captures, subjects] = [rate.errors, rate.captures, rate.subjects].map(|count| Some(count as u32));
-        Self { rate: Some(rate.rate), errors, captures, subjects, upper_bound: Some(rate.upper_bound) }
-    }
-}
-
-impl From<BestFrame> for proto::BestFrame {
-    fn from(BestFrame { index, digest, pupil_iris_ratio, iris }: BestFrame) -> Self {
-        Self {
-            index: Some(index as u32),
-            digest: digest.into(),
-            pupil_iris_ratio: Some(pupil_iris_ratio),
-            iris: Some(iris.into()),
-        }
     }
 }
 
@@ -121,23 +93,8 @@ impl From<Inspection> for proto::Inspection {
     }
 }
 
-impl From<Challenge> for proto::Challenge {
-    fn from(challenge: Challenge) -> Self {
-        Self {
-            expires_at: challenge.expires_at.to_string(),
-            duration_s: Some(challenge.duration_s),
-            flashes: challenge
-                .flashes
-                .iter()
-                .map(|flash| proto::Flash { on_s: Some(flash.on_s), off_s: flash.off_s })
-                .collect(),
-            id: challenge.id,
-        }
-    }
-}
-
 /// A JSON object as a `google.protobuf.Struct`.
-pub(super) fn structure(object: Value) -> prost_types::Struct {
+fn structure(object: Value) -> prost_types::Struct {
     fn convert(value: Value) -> prost_types::Value {
         let kind = match value {
             Value::Null => Kind::NullValue(0),

@@ -21,10 +21,11 @@ use crate::{Code, Error, Result};
 
 const STYLE: &str = include_str!("../../console/console.css");
 const RENDER: &str = include_str!("../../console/render.js");
-const FILES: [(&str, &str, &str); 4] = [
+const FILES: [(&str, &str, &str); 5] = [
     ("/", "text/html; charset=utf-8", include_str!("../../console/index.html")),
     ("/console.css", "text/css; charset=utf-8", STYLE),
     ("/render.js", "text/javascript; charset=utf-8", RENDER),
+    ("/records.js", "text/javascript; charset=utf-8", include_str!("../../console/records.js")),
     ("/console.js", "text/javascript; charset=utf-8", include_str!("../../console/console.js")),
 ];
 /// Even text that slipped into the page as markup could run nothing and reach no other host.
@@ -56,6 +57,10 @@ pub(super) enum SampleName {
     PulledPrint,
     Mistimed,
     FallingLid,
+    HoledPrint,
+    TexturedLens,
+    Aperture,
+    MaskedPrint,
     LivePair,
     PatternedLensPair,
 }
@@ -103,6 +108,10 @@ pub(super) async fn sample(
             SampleName::PulledPrint => sequence(Behaviour::PulledPrint),
             SampleName::Mistimed => sequence(Behaviour::Mistimed),
             SampleName::FallingLid => sequence(Behaviour::FallingLid),
+            SampleName::HoledPrint => sequence(Behaviour::HoledPrint),
+            SampleName::TexturedLens => sequence(Behaviour::TexturedLens),
+            SampleName::Aperture => sequence(Behaviour::Aperture),
+            SampleName::MaskedPrint => sequence(Behaviour::MaskedPrint),
             SampleName::LivePair => pair(Presentation::Bare),
             SampleName::PatternedLensPair => pair(Presentation::PatternedLens),
         };

@@ -14,7 +14,7 @@ use tokio::time::{sleep, timeout};
 use super::connections::Connection;
 use super::observe::{RequestId, grpc_timeout};
 use crate::error::fail;
-use crate::service::{Call, Credentials, Method, Service, Upload, seconds};
+use crate::service::{Call, Credentials, IDEMPOTENCY_KEY, Method, Service, Upload, seconds};
 use crate::{Code, Error, Result};
 
 /// Room above the limit on a capture's bytes for fields and framing: this much in all, and this much more a frame.
@@ -60,7 +60,11 @@ pub(crate) async fn admit(service: &Arc<Service>, method: Method, request: Reque
     let intake = Intake { head, call: call.clone(), body, length, read: 0, burst: 0 };
     intake.check_length(length.unwrap_or(0))?;
     call.set_busy(length.map_or(method == Method::Sequence, |length| length >= BUSY_BYTES));
-    Ok((Upload::new(call), intake))
+    let mut upload = Upload::new(call);
+    for key in intake.head.headers.get_all(IDEMPOTENCY_KEY).iter().filter(|_| method.is_verify()) {
+        upload.set_idempotency_key(key.as_bytes())?;
+    }
+    Ok((upload, intake))
 }
 
 /// Lets go of a request that no handler takes, in such a way that its client still gets the answer.

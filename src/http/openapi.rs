@@ -5,10 +5,10 @@ use utoipa::openapi::path::{Operation, ParameterBuilder, ParameterIn};
 use utoipa::openapi::request_body::RequestBodyBuilder;
 use utoipa::openapi::schema::{ArrayBuilder, KnownFormat, ObjectBuilder, Schema, SchemaFormat, SchemaType, Type};
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
-use utoipa::openapi::{Components, Content, Ref, Required, ResponseBuilder};
+use utoipa::openapi::{Components, Content, Ref, RefOr, Required, ResponseBuilder};
 
 use super::problem::Problem;
-use crate::service::{Field, FieldType, Method};
+use crate::service::{Field, FieldType, IDEMPOTENCY_KEY, Method};
 
 #[derive(OpenApi)]
 #[openapi(components(schemas(Problem, crate::model::Kind)))]
@@ -18,6 +18,12 @@ pub(super) struct Api;
 pub(super) fn add_shared_parts(api: &mut utoipa::openapi::OpenApi) {
     let components = api.components.get_or_insert_default();
     components.add_security_scheme("key", SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)));
+    if let Some(RefOr::T(Schema::Object(frame))) = components.schemas.get_mut("BestFrame") {
+        let help = "Under `return_frames`, the iris as ISO/IEC 19794-6 crops it: a PNG in base64.";
+        frame
+            .properties
+            .insert("png".into(), ObjectBuilder::new().schema_type(Type::String).description(Some(help)).into());
+    }
     let problem = |description| {
         let content = Content::new(Some(Ref::from_schema_name("Problem")));
         ResponseBuilder::new().description(description).content("application/problem+json", content).build()
@@ -61,6 +67,16 @@ fn add_fields(method: Method, path: &str, operation: &mut Operation, components:
             ParameterBuilder::new().name(field.name()).parameter_in(ParameterIn::Query).required(Required::False);
         let parameter = parameter.description(Some(field.help())).schema(Some(schema(field, false))).build();
         operation.parameters.get_or_insert_default().push(parameter.into());
+    }
+    if method.is_verify() {
+        let header =
+            ParameterBuilder::new().name(IDEMPOTENCY_KEY).parameter_in(ParameterIn::Header).required(Required::False);
+        let header = header
+            .description(Some("Any new text for each capture. A retry with the same one gets the first answer again."));
+        operation
+            .parameters
+            .get_or_insert_default()
+            .push(header.schema(Some(ObjectBuilder::new().schema_type(Type::String))).build().into());
     }
     let Some((name, required, in_query)) = body else { return };
     let fields = method.fields().filter(|field| !in_query.contains(field));

@@ -1,20 +1,17 @@
-//! A verdict's last steps: it is audited, counted and only then sent. Audit records are served here too.
+//! A verdict as it is sent.
 
-use std::time::Instant;
-
-use jiff::Timestamp;
+use base64::Engine;
+use indexmap::IndexMap;
 use serde::Serialize;
-use uuid::Uuid;
+use serde_json::value::{RawValue, to_raw_value};
 
-use super::metrics::{count_verdict, record_stage};
-use super::{Call, CallKind, Role};
-use crate::store::Challenge;
 use crate::verify::Verdict;
 use crate::{Code, Error, Result};
 
 /// A verdict as the service sends it.
 #[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
-pub struct Answer {
+#[schema(as = Answer)]
+pub struct AnswerBody {
     /// The verdict.
     #[serde(flatten)]
     pub verdict: Verdict,
@@ -23,59 +20,64 @@ pub struct Answer {
     /// The caller's own name for the call.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub transaction_id: Option<String>,
+    /// The caller's own name for the person.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub subject: Option<String>,
+    /// For a sequence, how many frames were read. The digest of frames covers that many.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub frame_count: Option<usize>,
+    /// The verdict as a signed JWT, where the service has a signing key.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub receipt: Option<String>,
 }
 
-/// What is kept of a verdict: digests, and never pixels or measurements.
-#[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
-pub struct AuditRecord {
-    /// The answer, without its detail.
-    #[serde(flatten)]
-    pub answer: Answer,
-    /// When it was reached.
-    #[schema(value_type = String, format = DateTime)]
-    pub created_at: Timestamp,
-    /// Which call it answered.
-    pub call: &'static str,
-    /// Who made the call.
-    pub caller: String,
-    /// The challenge that it used up.
-    pub challenge: Option<String>,
+/// An [`AnswerBody`] as JSON. A retry is answered from the audit record, to the byte, so each member is kept as it was
+/// spelt.
+#[derive(Clone, Debug, Serialize)]
+#[serde(transparent)]
+pub struct Answer {
+    members: Members,
+    /// Whether it is that of an earlier call with the same `Idempotency-Key`.
+    #[serde(skip)]
+    pub is_replay: bool,
 }
 
-impl Call {
-    /// Commits the audit record. Without one, no verdict leaves the service.
-    pub(super) async fn conclude(
-        &self,
-        verdict: Verdict,
-        transaction_id: Option<String>,
-        challenge: Option<&Challenge>,
-    ) -> Result<Answer> {
-        let (started, kind) = (Instant::now(), self.method.kind().unwrap_or(CallKind::Inspect));
-        let record = AuditRecord {
-            answer: Answer { verdict: verdict.without_detail(), request_id: self.request_id.clone(), transaction_id },
-            created_at: Timestamp::now(),
-            call: kind.into(),
-            caller: self.caller.id.to_string(),
-            challenge: challenge.map(|challenge| challenge.id.clone()),
-        };
-        let json = serde_json::to_string(&record).map_err(|cause| Error::new(Code::Internal, cause))?;
-        self.commit(self.service.store.record(&self.request_id, &record.caller, json, record.challenge.clone()))
-            .await?;
-        record_stage("audit", started);
-        count_verdict(kind, &verdict);
-        tracing::Span::current().record("verdict", <&str>::from(verdict.verdict));
-        Ok(Answer { verdict, ..record.answer })
+pub(super) type Members = IndexMap<String, Box<RawValue>>;
+
+pub(super) fn members_of(object: &impl Serialize) -> Result<Members> {
+    serde_json::to_string(object).and_then(|json| serde_json::from_str(&json)).map_err(broken)
+}
+
+pub(super) fn broken(cause: serde_json::Error) -> Error {
+    Error::new(Code::Internal, cause)
+}
+
+impl Answer {
+    /// The answer in a `record`: its members up to the first that only a record has.
+    pub(super) fn of_record(record: &str, is_replay: bool) -> Result<Self> {
+        let members: Members = serde_json::from_str(record).map_err(broken)?;
+        Ok(Self { members: members.into_iter().take_while(|(name, _)| name != "created_at").collect(), is_replay })
     }
 
-    /// The [`AuditRecord`] of `request_id` as JSON. To anyone but its maker and the admin, it does not exist.
-    pub async fn verification(&self, request_id: &str) -> Result<String> {
-        let found = match Uuid::try_parse(request_id) {
-            Ok(id) => self.in_turn(self.service.store.verification(&id.to_string())).await?,
-            Err(_) => None,
-        };
-        let visible = found.filter(|(caller, _)| self.caller.role == Role::Admin || **caller == *self.caller.id);
-        visible
-            .map(|(_, record)| record)
-            .ok_or_else(|| Error::new(Code::NotFound, "this key has no verification with that request_id"))
+    /// Adds the measurements of `verdict`, which are never recorded, if it is the verdict that was.
+    pub(super) fn add_detail(&mut self, verdict: &Verdict) -> Result<()> {
+        let is_recorded = |name: &str, value: &str| self.members.get(name).is_some_and(|own| own.get() == value);
+        if members_of(&verdict.without_detail())?.iter().all(|(name, value)| is_recorded(name, value.get())) {
+            self.members.extend(members_of(verdict)?);
+        }
+        Ok(())
+    }
+
+    /// Adds to each of the best frames the PNG that `crop` makes of it.
+    pub(super) fn add_pngs(&mut self, crop: impl Fn(super::crops::Offered) -> Result<Vec<u8>>) -> Result<()> {
+        let Some(member) = self.members.get_mut("best_frames") else { return Ok(()) };
+        let mut frames: Vec<Members> = serde_json::from_str(member.get()).map_err(broken)?;
+        for (frame, offered) in frames.iter_mut().zip(serde_json::from_str::<Vec<_>>(member.get()).map_err(broken)?) {
+            frame.insert(
+                "png".into(),
+                to_raw_value(&base64::prelude::BASE64_STANDARD.encode(crop(offered)?)).map_err(broken)?,
+            );
+        }
+        to_raw_value(&frames).map(|frames| *member = frames).map_err(broken)
     }
 }

@@ -2,8 +2,8 @@
 
 use jiff::Timestamp;
 
-use super::Call;
 use super::config::seconds;
+use super::{Call, Upload};
 use crate::reflex::{CHALLENGE_S, draw_flashes};
 use crate::store::Challenge;
 use crate::{Code, Error, Result};
@@ -11,10 +11,11 @@ use crate::{Code, Error, Result};
 /// An answer may come this much before the challenge's nominal end, since its last frame is taken before that.
 const LAST_FRAME_S: f64 = 0.1;
 
-impl Call {
-    /// Draws a challenge for the caller.
-    pub async fn issue_challenge(&self) -> Result<Challenge> {
-        let config = &self.service.config;
+impl Upload {
+    /// Draws a challenge for the caller. With a `subject` it counts as an attempt at once, since whoever may discard
+    /// challenges can wait for one that fits a recording.
+    pub async fn issue_challenge(self) -> Result<Challenge> {
+        let (call, config) = (&self.call, &self.call.service.config);
         let now_ms = Timestamp::now().as_millisecond();
         let issued_at = Timestamp::from_millisecond(now_ms).map_err(|cause| Error::new(Code::Internal, cause))?;
         let challenge = Challenge {
@@ -23,12 +24,18 @@ impl Call {
             duration_s: CHALLENGE_S,
             // The thread's generator is cryptographically secure, so past schedules say nothing of the next.
             flashes: draw_flashes(&mut rand::rng()),
+            subject: self.fields.subject,
+            transaction_id: self.fields.transaction_id,
             issued_at,
         };
-        self.commit(self.service.store.add_challenge(&challenge, &self.caller.id, config.max_open_challenges)).await?;
+        let attempt = challenge.subject.as_ref().map(|subject| call.attempt(&challenge.id, subject));
+        call.commit(call.service.store.add_challenge(&challenge, &call.caller.id, config.max_open_challenges, attempt))
+            .await?;
         Ok(challenge)
     }
+}
 
+impl Call {
     /// The caller's challenge `id`, if it can still be answered.
     pub(super) async fn open_challenge(&self, id: &str) -> Result<Challenge> {
         let challenge = self.in_turn(self.service.store.challenge(id, &self.caller.id)).await?;

@@ -51,6 +51,10 @@ impl Budget for ClipBudget {
     fn reserve(&self, bytes: usize) -> Result<Box<dyn Reservation>> {
         self.budget.reserve(bytes)
     }
+
+    fn is_withdrawn(&self) -> bool {
+        self.budget.is_withdrawn()
+    }
 }
 
 impl ClipReader {

@@ -52,6 +52,12 @@ pub struct Config {
     /// Days for which audit records are kept
     #[arg(long, env = "IRISLIVE_AUDIT_RETENTION_DAYS", default_value_t = 90.0)]
     pub audit_retention_days: f64,
+    /// An Ed25519 key in PKCS#8 PEM, to sign receipts and audit records. Repeat it to publish more; the first signs
+    #[arg(long, env = "IRISLIVE_SIGNING_KEY", value_name = "FILE", value_delimiter = ',')]
+    pub signing_key: Vec<PathBuf>,
+    /// Whether to make a signing key for this process alone, where none is given.
+    #[arg(skip)]
+    pub has_temporary_signing_key: bool,
     /// Where to export traces by OTLP over gRPC, such as http://127.0.0.1:4317 [default: OTEL_EXPORTER_OTLP_ENDPOINT]
     #[arg(long, env = "IRISLIVE_OTLP_ENDPOINT")]
     pub otlp_endpoint: Option<String>,
@@ -113,6 +119,12 @@ pub struct Config {
         help_heading = "What callers may choose"
     )]
     pub max_open_challenges: u32,
+    /// Most attempts of one subject, within the window, that did not end live
+    #[arg(long, env = "IRISLIVE_MAX_ATTEMPTS", default_value = "5", help_heading = "What callers may choose")]
+    pub max_attempts: NonZero<u32>,
+    /// Seconds for which such an attempt counts
+    #[arg(long, env = "IRISLIVE_ATTEMPT_WINDOW_S", default_value = "600", help_heading = "What callers may choose")]
+    pub attempt_window_s: NonZero<u32>,
 
     /// Threads that decode and measure [default: the processors that the container may use]
     #[arg(long, env = "IRISLIVE_WORKERS", help_heading = "Capacity")]

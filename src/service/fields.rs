@@ -23,9 +23,9 @@ macro_rules! fields {
         }
 
         /// The values that a call was given. Its files are not kept here.
-        #[derive(Clone, Debug, Default, PartialEq)]
+        #[derive(Clone, Debug, Default, PartialEq, serde::Serialize)]
         pub struct Fields {
-            $($(#[doc = $doc])+ pub $name: Option<$type>,)+
+            $($(#[doc = $doc])+ #[serde(skip_serializing_if = "Option::is_none")] pub $name: Option<$type>,)+
         }
 
         impl Field {
@@ -59,6 +59,8 @@ macro_rules! fields {
             /// repeated, but not changed.
             pub fn put(&mut self, field: Field, value: Value, limits: &Limits) -> Result<bool> {
                 let taken = match field {
+                    // An empty name would put everyone whose id is unset under one limit.
+                    Field::Subject if matches!(value, Value::Text("")) => Err(invalid("it is empty")),
                     $(Field::$file)|+ => Err(invalid("this field is a file, and not text")),
                     $(Field::$variant => <$type>::put(&mut self.$name, value, &|count| field.check_count(count, limits)),)+
                 };
@@ -120,8 +122,24 @@ fields! {
         OperatingPoint operating_point: String,
         /// Whether to include the measurements. Where keys are set, this needs the admin key.
         Detail detail: bool,
-        /// The caller's own name for the call, kept in the audit record.
+        /// The caller's own name for the call, by which its record can be found.
         TransactionId transaction_id: String,
+        /// The caller's own opaque name for the person, whose attempts are limited.
+        Subject subject: String,
+        /// Whether to include each best frame's iris as a PNG. It must come before frames that stream.
+        ReturnFrames return_frames: bool,
+        /// `live`, `attack` or `undetermined`.
+        Verdict verdict: String,
+        /// From this RFC 3339 time or date on.
+        Since since: String,
+        /// Before this time or date.
+        Until until: String,
+        /// The name of a key. Only the admin may give another's, and otherwise means all.
+        Caller caller: String,
+        /// The most records on a page, up to 1000. Left out, it is 50.
+        Limit limit: u32,
+        /// The `next` of the page before.
+        Cursor cursor: String,
         /// Which frames of a clip to show, from 0, separated by commas. At most 8 are.
         Frames frames: Vec<f64>,
         /// The `request_id` of a verdict.

@@ -1,6 +1,6 @@
 //! Streams one request's frames through the worker pool.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Instant;
@@ -10,7 +10,7 @@ use super::clips::{Clip, ClipReader, ReadFrame};
 use super::ledger::{Grant, Need};
 use super::memory::Growing;
 use super::metrics::record_stage;
-use crate::capture::{ClipFrame, RawShape, Timing};
+use crate::capture::{ClipFrame, Picture, RawShape, Timing};
 use crate::verify::{Feed, Prepared, Sequence};
 use crate::{Error, Result};
 
@@ -29,7 +29,7 @@ struct Job {
     done: Pin<Box<dyn Future<Output = Result<()>> + Send + Sync>>,
     bytes: usize,
     /// A decoded frame may wait for its turn after its job has ended, so both hold its memory.
-    _memory: Arc<(Grant, Option<Grant>)>,
+    _memory: Arc<(Grant, Arc<Option<Grant>>)>,
 }
 
 /// The frames of one request. Dropping it cancels those that no worker has taken.
@@ -40,11 +40,27 @@ pub(super) struct Frames {
     jobs: VecDeque<Job>,
     measurements: Growing,
     pub(super) count: usize,
+    /// Whether any frame may have to be sent back, so that all that are measured must be kept as they came.
+    pub(super) keeps_pictures: bool,
+    kept: Vec<(usize, Picture, Arc<Option<Grant>>)>,
 }
 
 impl Frames {
     pub(super) fn new(call: Arc<Call>) -> Self {
-        Self { call, feed: Arc::default(), jobs: VecDeque::new(), measurements: Growing::default(), count: 0 }
+        Self {
+            call,
+            feed: Arc::default(),
+            jobs: VecDeque::new(),
+            measurements: Growing::default(),
+            count: 0,
+            keeps_pictures: false,
+            kept: Vec::new(),
+        }
+    }
+
+    /// The pictures that were kept, by their indices.
+    pub(super) fn kept_pictures(&self) -> BTreeMap<usize, Picture> {
+        self.kept.iter().map(|(index, picture, _)| (*index, picture.clone())).collect()
     }
 
     /// Queues the next frame from `field`, once there is room for it. It is hashed, and measured if it `is_needed`.
@@ -63,6 +79,10 @@ impl Frames {
             self.finish(self.jobs.len().div_ceil(2)).await?;
         }
         self.measurements.grow_to(SEQUENCE_BYTES + index * MEASUREMENT_BYTES, &self.call).await?;
+        let file = Arc::new(file);
+        if self.keeps_pictures && is_needed {
+            self.kept.push((index, frame.picture.clone(), file.clone()));
+        }
         let memory = Arc::new((self.call.account.take(Need::Memory(decoded_bytes)).await?, file));
         let (feed, budget, held) = (self.feed.clone(), self.call.budget(), memory.clone());
         self.count += 1;

@@ -2,15 +2,15 @@
 
 use jiff::Timestamp;
 
-use super::challenges::check_arrival;
 use super::clips::ClipReader;
+use super::conclusion::Judged;
+use super::criteria::{Criteria, check_same};
 use super::metrics::record_stage;
-use super::{Answer, Choice, Field, Light, Method, PairRequest, SequenceRequest, TraceRequest, Upload};
+use super::{Answer, Field, Method, PairRequest, SequenceRequest, TraceRequest, Upload};
 use crate::capture::{Picture, Preview, Timing};
 use crate::model::Kind;
 use crate::pair::PairCapture;
-use crate::store::Challenge;
-use crate::verify::{Inspection, Judge, Progress, Stimulus, Verdict, Watch, combine, inspect, judge_pair};
+use crate::verify::{Inspection, Progress, Verdict, Watch, combine, inspect, judge_pair};
 use crate::{Error, Reason, Result};
 
 /// What judging a trace holds for each sample, with its detail.
@@ -26,23 +26,19 @@ pub enum StreamUpdate {
     Done(Box<Answer>),
 }
 
-/// What a reflex is judged by.
-#[derive(Clone)]
-struct Criteria {
-    judge: Judge,
-    stimulus: Stimulus,
-    challenge: Option<Challenge>,
-}
-
 /// A stream that has had its first frame.
 pub(super) struct Stream {
     criteria: Criteria,
     watch: Watch,
 }
 
-impl Criteria {
-    fn check_arrival(&self, arrived_at: Timestamp) -> Result<()> {
-        self.challenge.iter().try_for_each(|challenge| check_arrival(challenge, arrived_at))
+impl Stream {
+    /// Refuses a late id that is not its challenge's.
+    pub(super) fn check_transaction_id(&self, id: &Option<String>) -> Result<()> {
+        self.criteria
+            .challenge
+            .iter()
+            .try_for_each(|challenge| check_same("transaction_id", id, &challenge.transaction_id))
     }
 }
 
@@ -60,14 +56,29 @@ impl Upload {
             other => other,
         };
         let Criteria { judge, stimulus, .. } = criteria.clone();
-        let (progress, watch) =
-            self.frames.with(move |sequence| Ok((watch.step(&judge, sequence, &timing, &stimulus)?, watch))).await?;
+        // A retry ends at the frame at which its first call did.
+        let (last, times) = (
+            criteria.earlier.as_ref().map(|earlier| earlier.frame_count.is_none_or(|last| count >= last)),
+            timing.clone(),
+        );
+        let step = move |sequence: &_| {
+            let progress = match (watch.step(&judge, sequence, &times, &stimulus)?, last) {
+                (Progress::Done(_), Some(false)) => Progress::Waiting,
+                (Progress::Waiting | Progress::Trouble(_), Some(true)) => {
+                    Progress::Done(Box::new(judge.sequence(sequence, &times, &stimulus)?))
+                }
+                (progress, _) => progress,
+            };
+            Ok((progress, watch))
+        };
+        let (progress, watch) = self.frames.with(step).await?;
         let update = match progress {
             Progress::Waiting => None,
             Progress::Trouble(reason) => Some(StreamUpdate::Trouble(count - 1, reason)),
             Progress::Done(verdict) => {
                 criteria.check_arrival(arrived_at)?;
-                Some(StreamUpdate::Done(Box::new(self.conclude(*verdict, criteria.challenge.as_ref()).await?)))
+                let judged = Judged { verdict: *verdict, criteria: Some(criteria), timing: Some(timing) };
+                return Ok(Some(StreamUpdate::Done(Box::new(self.conclude(judged).await?))));
             }
         };
         self.stream = Some(Stream { criteria, watch });
@@ -77,13 +88,13 @@ impl Upload {
     /// The verdict, once everything has arrived.
     pub async fn verify(mut self) -> Result<Answer> {
         record_stage("upload", self.call.started);
-        let (verdict, challenge) = match self.call.method {
+        let judged = match self.call.method {
             Method::Trace => self.trace().await?,
-            Method::Pair => (self.pair(self.fields.pair()?).await?, None),
+            Method::Pair => Judged { verdict: self.pair(self.fields.pair()?).await?, criteria: None, timing: None },
             Method::Combined => self.combined().await?,
             _ => self.sequence(self.requiring_challenge()?.fields.sequence()?, Timestamp::now()).await?,
         };
-        self.conclude(verdict, challenge.as_ref()).await
+        self.conclude(judged).await
     }
 
     /// The measurements of the `image`.
@@ -134,45 +145,32 @@ impl Upload {
         }
     }
 
-    async fn criteria(&self, choice: &Choice, light: Light) -> Result<Criteria> {
-        let (stimulus, challenge) = match light {
-            Light::Timed(flash) => (Stimulus::Light(flash), None),
-            Light::Challenge(id) => {
-                let challenge = self.call.open_challenge(&id).await?;
-                (Stimulus::Challenge(challenge.flashes.clone()), Some(challenge))
-            }
-        };
-        Ok(Criteria { judge: self.call.reflex_judge(choice).await?, stimulus, challenge })
-    }
-
-    async fn trace(&mut self) -> Result<(Verdict, Option<Challenge>)> {
+    async fn trace(&mut self) -> Result<Judged> {
         let arrived_at = Timestamp::now();
         self.requiring_challenge()?;
         let TraceRequest { choice, light, trace } = self.fields.trace()?;
         let criteria = self.criteria(&choice, light).await?;
         criteria.check_arrival(arrived_at)?;
-        let Criteria { judge, stimulus, challenge } = criteria;
+        let Criteria { judge, stimulus, .. } = criteria.clone();
         let verdict = self.call.judging(BYTES_A_SAMPLE * trace.t_s().len(), move || judge.trace(&trace, &stimulus));
-        Ok((verdict.await?, challenge))
+        Ok(Judged { verdict: verdict.await?, criteria: Some(criteria), timing: None })
     }
 
-    async fn sequence(
-        &mut self,
-        request: SequenceRequest,
-        arrived_at: Timestamp,
-    ) -> Result<(Verdict, Option<Challenge>)> {
+    async fn sequence(&mut self, request: SequenceRequest, arrived_at: Timestamp) -> Result<Judged> {
         let SequenceRequest { choice, light, timing, raw } = request;
         let criteria = match self.stream.take() {
             Some(stream) => stream.criteria,
             None => self.criteria(&choice, light).await?,
         };
         criteria.check_arrival(arrived_at)?;
-        let Criteria { judge, stimulus, challenge } = criteria;
+        let Criteria { judge, stimulus, .. } = criteria.clone();
         if let Some(clip) = self.clip.take() {
             let end_s = stimulus.end_s(judge.model().reflex()?.window_s);
             self.frames.end_clip(clip, raw, timing.clone(), end_s).await.map_err(|error| error.in_field("clip"))?;
         }
-        Ok((self.frames.with(move |sequence| judge.sequence(sequence, &timing, &stimulus)).await?, challenge))
+        let times = timing.clone();
+        let verdict = self.frames.with(move |sequence| judge.sequence(sequence, &times, &stimulus)).await?;
+        Ok(Judged { verdict, criteria: Some(criteria), timing: Some(timing) })
     }
 
     async fn pair(&self, PairRequest { choice, distance_mm, .. }: PairRequest) -> Result<Verdict> {
@@ -186,7 +184,7 @@ impl Upload {
         self.call.judging(scratch_bytes, move || judge_pair(judge.as_ref(), &capture, choice.options)).await
     }
 
-    async fn combined(&mut self) -> Result<(Verdict, Option<Challenge>)> {
+    async fn combined(&mut self) -> Result<Judged> {
         let arrived_at = Timestamp::now();
         let (mut sequence, mut pair) = (self.requiring_challenge()?.fields.sequence()?, self.fields.pair()?);
         // With no `pair_model`, `model` may name the model of either method.
@@ -198,12 +196,8 @@ impl Upload {
             _ => error,
         };
         let pair = self.pair(pair).await.map_err(blame)?;
-        let (sequence, challenge) = self.sequence(sequence, arrived_at).await?;
-        Ok((combine(sequence, pair), challenge))
-    }
-
-    async fn conclude(&self, verdict: Verdict, challenge: Option<&Challenge>) -> Result<Answer> {
-        self.call.conclude(verdict, self.fields.transaction_id.clone(), challenge).await
+        let judged = self.sequence(sequence, arrived_at).await?;
+        Ok(Judged { verdict: combine(judged.verdict, pair), ..judged })
     }
 }
 

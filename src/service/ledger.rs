@@ -344,6 +344,11 @@ impl Account {
         }
     }
 
+    /// Whether the request has been shed, or has ended.
+    pub(super) fn is_leaving(&self) -> bool {
+        self.shed.is_cancelled()
+    }
+
     pub(super) fn is_committing(&self) -> bool {
         lock(&self.ledger.books).entry(self.number).standing == Standing::Committing
     }

@@ -105,6 +105,10 @@ impl Budget for JobBudget {
     fn reserve(&self, bytes: usize) -> Result<Box<dyn Reservation>> {
         Ok(Box::new(self.take(Need::Scratch(bytes))?))
     }
+
+    fn is_withdrawn(&self) -> bool {
+        self.account.is_leaving()
+    }
 }
 
 impl Reservation for Grant {

@@ -36,6 +36,8 @@ pub enum Method {
     Sample,
     Challenge,
     Verification,
+    Search,
+    ClearAttempts,
     #[strum(serialize = "list")]
     ListModels,
     #[strum(serialize = "import")]
@@ -56,22 +58,24 @@ impl Method {
     pub fn fields(self) -> impl Iterator<Item = Field> + Clone {
         use Field::*;
         const LIGHT: &[Field] = &[LightOnS, LightOffS, Challenge];
-        const FRAMES: &[Field] = &[Frame, Fps, TimesS, EnrolledRatio];
+        const FRAMES: &[Field] = &[Frame, Fps, TimesS, EnrolledRatio, ReturnFrames];
         const PAIR: &[Field] = &[Center, Side, Center2, Side2, ZOn, ZOff, DistanceMm];
         const PIXELS: &[Field] = &[Width, Height];
-        const VERDICT: &[Field] = &[Model, OperatingPoint, Detail, TransactionId];
+        const VERDICT: &[Field] = &[Model, OperatingPoint, Detail, TransactionId, Subject];
         let groups: &[&[Field]] = match self {
             Self::Sequence => &[FRAMES, &[Clip], LIGHT, PIXELS, VERDICT],
             Self::Stream => &[FRAMES, LIGHT, PIXELS, VERDICT],
             Self::Trace => &[&[TS, Size], LIGHT, VERDICT],
-            Self::Pair => &[PAIR, PIXELS, VERDICT],
+            Self::Pair => &[PAIR, &[ReturnFrames], PIXELS, VERDICT],
             Self::Combined => &[FRAMES, &[Clip], LIGHT, PAIR, PIXELS, VERDICT, &[PairModel]],
             Self::Inspect => &[&[Image], PIXELS],
             Self::Preview => &[&[Image, Clip, Frames], PIXELS],
             Self::Verification => &[&[RequestId]],
+            Self::Challenge => &[&[TransactionId, Subject]],
+            Self::Search => &[&[TransactionId, Subject, Verdict, Since, Until, Caller, Limit, Cursor]],
+            Self::ClearAttempts => &[&[Subject, Caller]],
             Self::ActivateModel => &[&[AcceptUnknownApcer]],
             Self::Sample
-            | Self::Challenge
             | Self::ListModels
             | Self::ImportModel
             | Self::ExportModel
@@ -111,6 +115,9 @@ impl Method {
 
     /// Whether only the admin may call it.
     pub fn needs_admin(self) -> bool {
-        matches!(self, Self::ImportModel | Self::DeleteModel | Self::ActivateModel | Self::RollBackModel)
+        matches!(
+            self,
+            Self::ImportModel | Self::DeleteModel | Self::ActivateModel | Self::RollBackModel | Self::ClearAttempts
+        )
     }
 }

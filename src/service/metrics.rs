@@ -1,29 +1,49 @@
 //! Prometheus metrics. They need no key, so none of them holds a caller's name or text.
 
 use std::sync::LazyLock;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use metrics::{counter, describe_counter, describe_gauge, describe_histogram, gauge, histogram};
-use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusHandle};
+use metrics_exporter_prometheus::{Matcher, PrometheusBuilder, PrometheusHandle};
 use strum::IntoEnumIterator;
 
 use super::ledger::Resource;
 use super::{CallKind, Config, Service};
+use crate::model::Kind;
 use crate::verify::{Outcome, Verdict};
 use crate::{Code, Error, Reason};
 
 const BUCKETS_S: [f64; 12] = [0.0001, 0.0005, 0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 5.0, 30.0];
+/// The first bucket holds the captures that were ruled out.
+const SCORE_BUCKETS: [f64; 13] = [-10.0, -3.0, -2.0, -1.0, 0.0, 0.5, 1.0, 1.5, 2.0, 2.5, 3.0, 4.0, 6.0];
+const DEPTH_BUCKETS: [f64; 10] = [0.02, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.5];
+const LATENCY_BUCKETS_S: [f64; 10] = [0.1, 0.15, 0.2, 0.225, 0.25, 0.275, 0.3, 0.35, 0.4, 0.6];
 const SHED_CAUSES: [&str; 5] = ["queue", "requests", "memory", "videos", "connections"];
 
 /// `None` where a program that embeds the service has installed a recorder of its own.
-static RECORDER: LazyLock<Option<PrometheusHandle>> =
-    LazyLock::new(|| PrometheusBuilder::new().set_buckets(&BUCKETS_S).ok()?.install_recorder().ok());
+static RECORDER: LazyLock<Option<PrometheusHandle>> = LazyLock::new(|| {
+    let own: [(&str, &[f64]); 3] = [
+        ("irislive_score", &SCORE_BUCKETS),
+        ("irislive_reflex_depth", &DEPTH_BUCKETS),
+        ("irislive_reflex_latency_seconds", &LATENCY_BUCKETS_S),
+    ];
+    let add = |builder: PrometheusBuilder, (name, buckets): (&str, _)| {
+        builder.set_buckets_for_metric(Matcher::Full(name.into()), buckets)
+    };
+    own.into_iter().try_fold(PrometheusBuilder::new().set_buckets(&BUCKETS_S).ok()?, add).ok()?.install_recorder().ok()
+});
 
 /// Describes every metric, and starts the counters at 0, since a rate misses a counter's first appearance.
 pub(super) fn register(config: &Config) {
     LazyLock::force(&RECORDER);
     describe_counter!("irislive_verdicts_total", "Verdicts that were recorded and sent.");
     describe_counter!("irislive_reasons_total", "Reasons given in verdicts that were not live.");
+    describe_counter!("irislive_retakes_total", "Reasons given in undetermined verdicts.");
+    describe_counter!("irislive_replays_total", "Retries that got a recorded answer again.");
+    describe_histogram!("irislive_score", "Scores, by model. Higher is more live, and -10 is ruled out.");
+    describe_histogram!("irislive_reflex_depth", "How far pupils constricted, as a share of their resting size.");
+    describe_histogram!("irislive_reflex_latency_seconds", "From the light to the start of a constriction.");
+    describe_histogram!("irislive_verdict_seconds", "From a request's admission to its recorded verdict, by model.");
     describe_counter!("irislive_shed_total", "Requests that got 503 overloaded, by what had run out.");
     describe_counter!("irislive_connections_closed_total", "Connections that were closed to make room for others.");
     describe_histogram!("irislive_request_seconds", "From a request's headers to its outcome, streams included.");
@@ -45,6 +65,8 @@ pub(super) fn register(config: &Config) {
         }
     }
     Reason::iter().for_each(|reason| reasons(reason).increment(0));
+    Reason::iter().for_each(|reason| retakes(reason).increment(0));
+    counter!("irislive_replays_total").increment(0);
     SHED_CAUSES.into_iter().for_each(|cause| counter!("irislive_shed_total", "cause" => cause).increment(0));
     counter!("irislive_connections_closed_total").increment(0);
 }
@@ -57,9 +79,33 @@ fn reasons(reason: Reason) -> metrics::Counter {
     counter!("irislive_reasons_total", "reason" => <&str>::from(reason))
 }
 
-pub(super) fn count_verdict(call: CallKind, verdict: &Verdict) {
+fn retakes(reason: Reason) -> metrics::Counter {
+    counter!("irislive_retakes_total", "reason" => <&str>::from(reason))
+}
+
+/// Counts a verdict that was recorded `elapsed` after its request was admitted.
+pub(super) fn count_verdict(call: CallKind, verdict: &Verdict, elapsed: Duration) {
     verdicts(call, verdict.verdict).increment(1);
-    verdict.reasons.iter().for_each(|&reason| reasons(reason).increment(1));
+    for &reason in &verdict.reasons {
+        reasons(reason).increment(1);
+        retakes(reason).increment((verdict.verdict == Outcome::Undetermined).into());
+    }
+    // A combined verdict has no model, and each of its parts has one.
+    for part in [Some(verdict), verdict.sequence.as_deref(), verdict.pair.as_deref()].into_iter().flatten() {
+        let Some(model) = &part.model else { continue };
+        let (depth, latency_s) = part.reflex().unzip();
+        let values = [
+            ("irislive_score", part.score),
+            ("irislive_reflex_depth", depth),
+            ("irislive_reflex_latency_seconds", latency_s),
+            ("irislive_verdict_seconds", Some(elapsed.as_secs_f64())),
+        ];
+        for (name, value) in
+            values.into_iter().filter_map(|(name, value)| Some((name, value.filter(|value| value.is_finite())?)))
+        {
+            histogram!(name, "model" => model.name.clone()).record(value);
+        }
+    }
 }
 
 /// Counts a request that is turned away for lack of `cause`, and gives its error.
@@ -90,6 +136,22 @@ impl Service {
         gauge!("irislive_queue_depth").set(self.pool.backlog() as f64);
         gauge!("irislive_workers").set(self.config.workers() as f64);
         gauge!("irislive_ready").set(f64::from(self.readiness().is_ok()));
-        RECORDER.as_ref().map(PrometheusHandle::render).unwrap_or_default()
+        RECORDER.as_ref().map(PrometheusHandle::render).unwrap_or_default() + &self.active_model_lines()
+    }
+
+    /// These are written here, since the recorder would keep the series of a model that is no longer active.
+    fn active_model_lines(&self) -> String {
+        const NAME: &str = "irislive_active_model";
+        let catalogue = self.registry.catalogue();
+        let active = [Kind::Reflex, Kind::Pair]
+            .into_iter()
+            .filter_map(|kind| Some((kind, catalogue.active(kind).ok()??.reference())));
+        let lines = active.map(|(kind, model)| {
+            format!("{NAME}{{kind=\"{kind}\",model=\"{}\",digest=\"{}\"}} 1\n", model.name, model.digest)
+        });
+        format!(
+            "# HELP {NAME} The model that answers calls that name none.\n# TYPE {NAME} gauge\n{}",
+            lines.collect::<String>()
+        )
     }
 }

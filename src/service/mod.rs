@@ -1,4 +1,5 @@
-//! All that the transports share: keys, admission, the worker pool, the registry's policy, challenges and the audit log.
+//! All that the transports share: keys, admission, the worker pool, the registry's policy, challenges, receipts and the
+//! audit log.
 //!
 //! A transport has a [`Call`] admitted before it reads a body, feeds what arrives to an [`Upload`], and translates the
 //! [`Answer`] or the [`Error`](crate::Error).
@@ -6,9 +7,14 @@
 mod access;
 mod admission;
 mod answer;
+mod attempts;
+mod audit;
 mod challenges;
 mod clips;
+mod conclusion;
 mod config;
+mod criteria;
+mod crops;
 mod fields;
 mod frames;
 mod json;
@@ -21,9 +27,12 @@ mod metrics;
 mod models;
 mod policy;
 mod pool;
+mod record;
 mod registry;
 mod reload;
 mod requests;
+mod retries;
+mod signing;
 mod telemetry;
 mod upkeep;
 mod upload;
@@ -36,7 +45,9 @@ use tokio_util::sync::CancellationToken;
 pub(crate) use self::metrics::shed;
 pub use access::Credentials;
 pub use admission::Call;
-pub use answer::{Answer, AuditRecord};
+pub use answer::{Answer, AnswerBody};
+pub use attempts::Cleared;
+pub use audit::Verifications;
 pub(crate) use config::seconds;
 pub use config::{Config, Secret};
 pub use fields::{Field, FieldType, Fields, Value};
@@ -46,9 +57,12 @@ pub use memory::Buffer;
 pub use method::{CallKind, Method};
 pub use policy::Policy;
 pub use pool::Pool;
+pub use record::{AuditRecord, FrameTimes, Lights};
 pub use registry::Registry;
 pub use reload::Reloaded;
 pub use requests::{Choice, Light, PairRequest, SequenceRequest, TraceRequest};
+pub use retries::IDEMPOTENCY_KEY;
+pub use signing::{PublicKey, PublicKeys, SigningKeys};
 pub use telemetry::Telemetry;
 pub use upload::Upload;
 
@@ -70,6 +84,7 @@ pub struct Service {
     store: Store,
     registry: Registry,
     keys: Reloaded<keys::Keys>,
+    signing_keys: Reloaded<SigningKeys>,
     ledger: Arc<ledger::Ledger>,
     database: upkeep::DatabaseHealth,
     database_turns: admission::DatabaseTurns,
@@ -81,7 +96,11 @@ impl Service {
         self::metrics::register(&config);
         let reloads = watch::Sender::new(());
         let keys = keys::Keys::watch(&config, &reloads);
-        config.check(keys.as_ref().err())?;
+        let is_temporary = config.has_temporary_signing_key;
+        let signing_keys = Reloaded::new("signing keys", config.signing_key.clone(), &reloads, move |files| {
+            if is_temporary && files.is_empty() { SigningKeys::temporary() } else { SigningKeys::read(files) }
+        });
+        config.check(keys.as_ref().err().into_iter().chain(signing_keys.as_ref().err()))?;
         let store = Store::open(&Address::parse(config.database.reveal())?, IfMissing::Create).await?;
         let registry = Registry::new(store.clone(), config.policy()).await?;
         config.policy().check_defaults(&registry.catalogue(), &config.calls)?;
@@ -93,6 +112,7 @@ impl Service {
             database: upkeep::DatabaseHealth::default(),
             database_turns: admission::DatabaseTurns::default(),
             keys: keys?,
+            signing_keys: signing_keys?,
             config,
             reloads,
             store,
@@ -100,6 +120,11 @@ impl Service {
         });
         service.start_upkeep().await;
         Ok(service)
+    }
+
+    /// The keys that check its receipts.
+    pub fn public_keys(&self) -> PublicKeys {
+        self.signing_keys.get().public().clone()
     }
 
     /// Closes the database, once no request is left.

@@ -14,6 +14,8 @@ use crate::{Code, Result};
 const REFRESH: Duration = Duration::from_secs(1);
 /// A database whose commit takes longer is not fit for verdicts.
 const SLOWEST_COMMIT: Duration = Duration::from_secs(3);
+/// At the start, the records of an earlier release are indexed for this long before the service opens.
+const FIRST_INDEXING: Duration = Duration::from_secs(2);
 const PURGE_INTERVAL: Duration = Duration::from_secs(30);
 
 /// Whether a verdict could be committed.
@@ -77,6 +79,7 @@ impl Service {
     /// the next turn makes up for it.
     pub(super) async fn start_upkeep(self: &Arc<Self>) {
         self.database.set_up(self.registry.publish_policy().await.is_ok());
+        let _ = timeout(FIRST_INDEXING, async { while self.store.index_old_records().await == Ok(true) {} }).await;
         let service = Arc::downgrade(self);
         tokio::spawn(repeat(service.clone(), REFRESH, |service| async move {
             metrics::fold_samples();
@@ -102,8 +105,11 @@ impl Service {
     async fn purge(&self) -> Result<()> {
         // A challenge that was answered in time is still being judged for up to this long.
         self.store.purge_challenges(self.config.request_timeout()).await?;
-        let mut started = Instant::now();
-        while !self.stopping.is_cancelled() && self.store.purge_records(self.config.audit_retention()).await? {
+        self.store.purge_attempts(super::seconds(self.config.attempt_window_s)).await?;
+        let (retention, mut started) = (self.config.audit_retention(), Instant::now());
+        while !self.stopping.is_cancelled()
+            && (self.store.purge_records(retention).await? || self.store.index_old_records().await?)
+        {
             // Resting as long as the batch took lets other processes have SQLite's one lock.
             sleep(started.elapsed()).await;
             started = Instant::now();

@@ -11,7 +11,7 @@ use super::judging::Stream;
 use super::ledger::{Grant, Need};
 use super::memory::Growing;
 use super::{Call, Field, Fields, Light, Method, Value};
-use crate::capture::{Arriving, ClipFrame, Limits, Picture, Tally, TraceFile};
+use crate::capture::{Arriving, ClipFrame, Digest, Limits, Picture, Tally, TraceFile};
 use crate::verify::Stimulus;
 use crate::{Error, Result};
 
@@ -34,6 +34,8 @@ pub struct Upload {
     pub(super) images: BTreeMap<Field, Bytes>,
     /// A stream's state, from its first frame on.
     pub(super) stream: Option<Stream>,
+    /// What stands for its `Idempotency-Key` in the audit log.
+    pub(super) retry_key: Option<Digest>,
     /// The memory of the fields' lists.
     lists: Growing,
     tally: Tally,
@@ -51,6 +53,7 @@ impl Upload {
             clip: None,
             images: BTreeMap::new(),
             stream: None,
+            retry_key: None,
             lists: Growing::default(),
             bytes: 0,
         }
@@ -69,9 +72,17 @@ impl Upload {
     /// Takes a value. A stream's frames are judged as they come, so what they are judged by cannot follow them.
     pub async fn add_value(&mut self, field: Field, value: Value<'_>) -> Result<()> {
         let is_news = self.fields.put(field, value, &self.call.service.config.limits)?;
-        if is_news && self.stream.is_some() && ![Field::TimesS, Field::TransactionId].contains(&field) {
-            return Err(Error::invalid(field.name(), "in a stream it must come with or before the first frame"));
+        let refuse = |problem| Err(Error::invalid(field.name(), problem));
+        match (field, &self.stream) {
+            _ if !is_news => {}
+            (Field::ReturnFrames, _) if self.fields.return_frames == Some(true) && self.frames.count > 0 => {
+                return refuse("it must come before the frames, which are otherwise dropped once they are measured");
+            }
+            (_, None) | (Field::TimesS, _) => {}
+            (Field::TransactionId, Some(stream)) => stream.check_transaction_id(&self.fields.transaction_id)?,
+            (_, Some(_)) => return refuse("in a stream it must come with or before the first frame"),
         }
+        self.frames.keeps_pictures = self.fields.return_frames == Some(true);
         self.count_lists().await
     }
 

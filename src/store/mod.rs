@@ -1,13 +1,16 @@
-//! The database: the model registry, open challenges and the audit log, on SQLite or PostgreSQL.
+//! The database: the model registry, open challenges, attempts and the audit log, on SQLite or PostgreSQL.
 //!
 //! It stores, and decides nothing. A replica keeps no other state.
 
 mod address;
+mod attempts;
 mod audit;
 mod catalogue;
 mod challenges;
 mod connect;
 mod registry;
+mod row;
+mod search;
 mod settings;
 mod writer;
 
@@ -18,10 +21,14 @@ use sqlx::Error::PoolTimedOut;
 use tokio::time::timeout;
 
 pub use address::Address;
+pub use attempts::Attempt;
+pub use audit::AttemptChange;
 pub use catalogue::{Catalogue, ModelSummary};
 pub use challenges::Challenge;
 pub use connect::IfMissing;
 pub use registry::ModelEvent;
+pub use row::Row;
+pub use search::{Cursor, MOST_PAGE_BYTES, Page, Search};
 
 use crate::{Code, Error, Result};
 

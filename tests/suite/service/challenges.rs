@@ -13,13 +13,13 @@ use serde_json::{Value, json};
 use crate::common::server::Server;
 use crate::common::{rng, sequence};
 
-fn answering(flashes: &[Flash], seed: u64) -> Recording {
+pub fn answering(flashes: &[Flash], seed: u64) -> Recording {
     let mut recording = Recording::new(Behaviour::Live, seed);
     (recording.flashes, recording.duration_s) = (flashes.to_vec(), CHALLENGE_S);
     recording
 }
 
-fn answer_to(challenge: &Value) -> Value {
+pub fn answer_to(challenge: &Value) -> Value {
     let trace =
         answering(&serde_json::from_value::<Vec<Flash>>(challenge["flashes"].clone()).unwrap(), 1).trace().unwrap();
     json!({"t_s": trace.t_s(), "size": trace.size(), "challenge": challenge["id"]})

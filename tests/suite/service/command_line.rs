@@ -83,10 +83,37 @@ fn load_counts_verdicts_on_both_transports_and_writes_a_body_that_works() {
 }
 
 #[test]
+fn load_answers_challenges_and_drives_streams() {
+    let (folder, server) = (tempfile::tempdir().unwrap(), Server::start("--require-challenge"));
+    let plain = Server::start("");
+    let runs = [
+        (&server, "--challenge --call trace"),
+        (&server, "--challenge --grpc"),
+        (&server, "--challenge --call stream"),
+        (&plain, "--call stream"),
+    ];
+    std::thread::scope(|threads| {
+        for (server, flags) in runs {
+            let load = format!("load --url http://{} --rate 10 --duration-s 0.2 --json {flags}", server.address);
+            let here = folder.path();
+            threads.spawn(move || assert_eq!(run_json(here, &load, 0)["verdicts"], 2));
+        }
+    });
+    let verdicts = |server: &Server| {
+        let records = server.get("/v1/verifications?verdict=live").json;
+        let mut calls: Vec<_> =
+            records["verifications"].as_array().unwrap().iter().map(|record| record["call"].to_string()).collect();
+        calls.sort();
+        calls.join(" ")
+    };
+    assert_eq!([verdicts(&server), verdicts(&plain)], [r#""sequence" "stream" "trace""#, r#""stream""#]);
+}
+
+#[test]
 fn the_demo_shows_both_verdicts_of_both_methods_and_keeps_serving() {
     let folder = tempfile::tempdir().unwrap();
     let mut demo = command(folder.path(), "demo --listen 127.0.0.1:0").stdout(Stdio::piped()).spawn().unwrap();
-    let lines: Vec<String> = BufReader::new(demo.stdout.take().unwrap()).lines().take(6).map(Result::unwrap).collect();
+    let lines: Vec<String> = BufReader::new(demo.stdout.take().unwrap()).lines().take(8).map(Result::unwrap).collect();
     let url = lines.last().and_then(|line| line.split(' ').find(|word| word.starts_with("http"))).unwrap_or_default();
     let health = command(folder.path(), &format!("health --url {url}")).output().unwrap();
     demo.kill().and_then(|()| demo.wait()).unwrap();
@@ -94,5 +121,7 @@ fn the_demo_shows_both_verdicts_of_both_methods_and_keeps_serving() {
         lines[1..5].iter().zip([" live ", " attack "].repeat(2)).all(|(line, verdict)| line.contains(verdict)),
         "{lines:#?}"
     );
+    assert_eq!(lines[6].rsplit(' ').next().unwrap().split('.').count(), 3, "a receipt is shown");
+    assert!(lines[5].contains("holed print") && lines[5].contains(" attack "), "{lines:#?}");
     assert!(health.status.success() && folder.path().read_dir().unwrap().count() == 0);
 }

@@ -95,10 +95,13 @@ fn slow_videos_hold_up_neither_an_archive_nor_another_keys_video() {
     use std::os::unix::fs::PermissionsExt;
     let folder = tempfile::tempdir().unwrap();
     // This ffmpeg notes that it was started. It hangs on a video that says so, and fails at once on any other.
-    let script = "#!/bin/sh\necho >> started\nif grep -q slow; then exec sleep 100; fi\nexit 1\n";
+    let script = "#!/bin/sh\necho >> started\nif grep -q slow; then exec sleep 200; fi\nexit 1\n";
     std::fs::write(folder.path().join("ffmpeg"), script).unwrap();
     std::fs::set_permissions(folder.path().join("ffmpeg"), PermissionsExt::from_mode(0o755)).unwrap();
-    let mut serve = crate::common::command(folder.path(), &format!("serve --listen 127.0.0.1:0 --workers 2 {KEYS}"));
+    let mut serve = crate::common::command(
+        folder.path(),
+        &format!("serve --listen 127.0.0.1:0 --workers 2 --max-video-s 200 {KEYS}"),
+    );
     let process = Process::spawn(serve.env("PATH", format!("{}:/usr/bin:/bin", folder.path().display())));
     let [greedy, modest] = ["greedy", "modest"].map(|key| process.client.with_key(key));
     let video = |title: &str| form().add("clip", format!("\0\0\0\x18ftypisom {title}")).finish();

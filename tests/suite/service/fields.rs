@@ -28,6 +28,8 @@ fn routes(method: Method) -> (Option<&'static str>, Option<&'static str>) {
         Method::Sample => (Some("GET /v1/samples/live"), None),
         Method::Challenge => (Some("POST /v1/challenges"), Some("CreateChallenge")),
         Method::Verification => (Some("GET /v1/verifications/absent"), Some("GetVerification")),
+        Method::Search => (Some("GET /v1/verifications"), Some("ListVerifications")),
+        Method::ClearAttempts => (Some("DELETE /v1/attempts"), Some("ClearAttempts")),
         Method::ListModels => (Some("GET /v1/models"), None),
         Method::ImportModel => (Some("POST /v1/models"), None),
         Method::ExportModel => (Some("GET /v1/models/absent"), None),
@@ -52,6 +54,7 @@ fn telling_value(field: Field) -> Value {
         "light_on_s" => json!(0.05),
         "width" => json!(48),
         "height" => json!(32),
+        "size_is" => json!("area"),
         "operating_point" => json!("npcer:0.5"),
         // Each of these is out of range, unknown or forbidden, which only reading it can show.
         _ => match field.r#type() {
@@ -187,10 +190,11 @@ fn walk(method: Method, field: Field, send: impl Fn(&[(Field, Value)]) -> Outcom
 
 #[test]
 fn each_field_of_each_capture_makes_its_difference_or_is_refused_wherever_it_comes() {
-    let server = Server::start("--api-key one --admin-key boss --allow-simulated");
+    let server = Server::start("--api-key one --admin-key boss --allow-simulated --max-attempts 10000");
     let (client, mut positions) = (server.with_key("one"), 0);
     for method in Method::iter().filter(|method| method.kind().is_some()) {
-        for field in method.fields() {
+        // Only a live verdict has frames to return, so that field has a test of its own.
+        for field in method.fields().filter(|&field| field != Field::ReturnFrames) {
             if routes(method).0.is_some() {
                 positions += walk(method, field, |fields| over_http(&client, method, &[], fields));
             }
@@ -208,6 +212,28 @@ fn each_field_of_each_capture_makes_its_difference_or_is_refused_wherever_it_com
     }
     println!("{positions} placings of a field");
     assert!(positions > 1000);
+}
+
+#[test]
+fn each_field_of_a_challenge_or_a_search_makes_its_difference() {
+    let server = Server::start("--api-key one --admin-key boss");
+    let (client, absent) = (server.with_key("one"), json!("absent"));
+    for field in Method::Challenge.fields() {
+        let given = [(field, absent.clone())];
+        let drawn =
+            [over_http(&client, Method::Challenge, &given, &[]), over_http(&client, Method::Challenge, &[], &given)];
+        let drawn = drawn.into_iter().chain([over_grpc(&server, &client, Method::Challenge, &given)]);
+        assert!(drawn.into_iter().all(|challenge| challenge.unwrap().contains("absent")), "{field:?}");
+    }
+    client.post("/v1/verify/trace", crate::common::trace_json(irislive::simulate::Behaviour::Live));
+    for field in Method::Search.fields() {
+        let given = [(field, telling_value(field))];
+        let found = |fields: &[_]| {
+            [over_http(&client, Method::Search, fields, &[]), over_grpc(&server, &client, Method::Search, fields)]
+        };
+        let has_record = |outcome: Outcome| outcome.is_ok_and(|page| page.contains("capture_digest"));
+        assert_eq!((found(&[]).map(has_record), found(&given).map(has_record)), ([true; 2], [false; 2]), "{field:?}");
+    }
 }
 
 #[test]

@@ -123,7 +123,7 @@ fn keys_and_the_memory_budget_apply_to_grpc_too() {
     server.runtime.block_on(async {
         let mut client = server.grpc().await;
         assert_eq!(
-            client.create_challenge(proto::CreateChallengeRequest {}).await.unwrap_err().code(),
+            client.create_challenge(proto::CreateChallengeRequest::default()).await.unwrap_err().code(),
             tonic::Code::Unauthenticated
         );
         let mut request =

@@ -1,6 +1,8 @@
 //! The service, its database, its command line and the formats that they take.
 
 mod access;
+mod attempts;
+mod audit;
 mod bad_input;
 mod challenges;
 mod command_line;
@@ -11,11 +13,15 @@ pub mod formats;
 mod grpc;
 mod hostile;
 mod http;
+mod integrating;
 #[cfg(target_os = "linux")]
 mod memory;
 mod outages;
 mod overload;
+mod receipts;
 mod registry;
+mod retries;
+mod returned_frames;
 mod store;
 mod tables;
 mod videos;

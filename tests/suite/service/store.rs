@@ -6,7 +6,7 @@ use std::time::Duration;
 use irislive::Code;
 use irislive::model::{Content, Kind, Model};
 use irislive::service::{Policy, Registry};
-use irislive::store::{Address, Challenge, IfMissing, Store};
+use irislive::store::{Address, AttemptChange, Challenge, IfMissing, Row, Store};
 use jiff::Timestamp;
 
 use super::databases::{Database, on_both_engines};
@@ -96,18 +96,26 @@ fn a_challenge_is_used_once_and_records_expire(database: &Database) {
             expires_at: issued_at + minute,
             duration_s: irislive::reflex::CHALLENGE_S,
             flashes: Vec::new(),
+            subject: None,
+            transaction_id: Some("t".into()),
             issued_at,
         });
-        store.add_challenge(&challenge, "ann", 1).await.unwrap();
-        assert_eq!(store.add_challenge(&another, "ann", 1).await.unwrap_err().code, Code::TooManyChallenges);
+        store.add_challenge(&challenge, "ann", 1, None).await.unwrap();
+        assert_eq!(store.add_challenge(&another, "ann", 1, None).await.unwrap_err().code, Code::TooManyChallenges);
         assert_eq!(replica.challenge(&challenge.id, "ann").await.as_ref(), Ok(&challenge));
+        let created_ms = Timestamp::now().as_millisecond();
+        let row =
+            |id: &str| Row { request_id: id.into(), created_ms, record: "{\"x\":\"'é\"}".into(), ..Row::default() };
         let answers = ["a", "b", "c", "d"].into_iter().zip([&store, &replica].repeat(2));
-        let answers = answers.map(|(id, store)| store.record(id, "ann", "{}".into(), Some(challenge.id.clone())));
+        let answers = answers.map(|(id, store)| store.record(row(id), Some(challenge.id.clone()), AttemptChange::None));
         assert_eq!(futures_util::future::join_all(answers).await.iter().filter(|answer| answer.is_ok()).count(), 1);
 
-        store.record("kept", "ann", "{\"x\":\"'é\"}".into(), None).await.unwrap();
+        let everything = irislive::store::Search { limit: 10, ..Default::default() };
+        assert_eq!(store.search(&everything).await.unwrap().rows.len(), 1);
+
+        store.record(row("kept"), None, AttemptChange::None).await.unwrap();
         assert_eq!(store.purge_records(minute).await, Ok(false));
-        assert_eq!(replica.verification("kept").await, Ok(Some(("ann".into(), "{\"x\":\"'é\"}".into()))));
+        assert_eq!(replica.verification("kept").await, Ok(Some(row("kept"))));
         tokio::time::sleep(Duration::from_millis(5)).await;
         assert_eq!(store.purge_records(Duration::ZERO).await, Ok(true));
         assert_eq!(replica.verification("kept").await, Ok(None));
@@ -164,4 +172,6 @@ fn a_format_one_database_opens_whole() {
     assert!(count("import") == 3 && count("activate") >= 2, "{history}");
     assert_eq!(server.get("/v1/models/fixture-fused").text, fixture("fused").to_json());
     assert_eq!(server.get("/v1/verifications/e2190f26-bb40-4310-b850-38b609e9c4bb").json["transaction_id"], "fixture");
+    let found = server.get("/v1/verifications?transaction_id=fixture").json;
+    assert_eq!(found["verifications"][0]["request_id"], "e2190f26-bb40-4310-b850-38b609e9c4bb");
 }

@@ -10,7 +10,7 @@ use irislive::study::Manifest;
 use crate::common::server::{Process, Server};
 use crate::common::{command, data, form, run, run_json};
 
-fn ffmpeg(folder: &Path, arguments: &str) {
+pub fn ffmpeg(folder: &Path, arguments: &str) {
     assert!(
         Command::new("ffmpeg")
             .current_dir(folder)
