@@ -14,6 +14,9 @@ const SPAN: Duration = Duration::from_secs(5);
 const BUILD_UP: Duration = Duration::from_secs(1);
 const BETWEEN_CALLS: Duration = Duration::from_millis(20);
 
+/// The argument that lets the attacker take its full share of the processors.
+const GREEDY: &str = "--attacker-competes";
+
 /// Traffic that goes on until it is told that it `is_over`.
 type Attack<'a> = Box<dyn Fn(&str, &AtomicBool) + Sync + 'a>;
 
@@ -33,19 +36,21 @@ pub fn run() {
     let (traces, captures) =
         (hostile::traces().collect::<Vec<_>>(), [hostile::captures(), hostile::captures_from_ffmpeg()].concat());
     let everything = [&traces[..], &captures, &traces, &captures].concat();
-    let attacks: [(&str, Attack); 7] = [
+    let attacks: [(&str, Attack); 9] = [
         ("192 dripping uploads", Box::new(|address, is_over| drip(&captures[3], address, is_over))),
         ("900 half-open connections", Box::new(|address, is_over| reconnect(address, SPAN + BUILD_UP, is_over))),
         ("900 new ones a second", Box::new(|address, is_over| reconnect(address, Duration::from_secs(1), is_over))),
+        ("900 that keep asking with no key", Box::new(|address, is_over| pester(address, "/v1/models", is_over))),
+        ("900 that keep asking a probe", Box::new(|address, is_over| pester(address, "/healthz", is_over))),
         (
-            "22 senders of 32 MiB traces",
+            "24 senders of 32 MiB traces",
             Box::new(|address, is_over| flood(&[&traces[..], &traces].concat(), address, is_over)),
         ),
         (
             "20 senders of costly captures",
             Box::new(|address, is_over| flood(&[&captures[..], &captures].concat(), address, is_over)),
         ),
-        ("42 senders of all of those", Box::new(|address, is_over| flood(&everything, address, is_over))),
+        ("44 senders of all of those", Box::new(|address, is_over| flood(&everything, address, is_over))),
         ("64 senders of plain traces", Box::new(|address, is_over| flood(&vec![small.clone(); 64], address, is_over))),
     ];
     println!("usual ms  attacked ms  ratio  p99 ms  failed  slowest probe ms  most MiB");
@@ -54,7 +59,9 @@ pub fn run() {
         let (usual, is_over) = (sample(&service, &body, SPAN / 2), AtomicBool::new(false));
         let mut attacked = std::thread::scope(|threads| {
             threads.spawn(|| {
-                yield_to_the_service();
+                if !std::env::args().any(|word| word == GREEDY) {
+                    yield_to_the_service();
+                }
                 attack(service.url.trim_start_matches("http://"), &is_over)
             });
             std::thread::sleep(BUILD_UP);
@@ -125,6 +132,24 @@ fn drip(post: &Post, address: &str, is_over: &AtomicBool) {
         uploads.extend((uploads.len()..200).filter_map(|_| post.begin(address, "greedy")));
         std::thread::sleep(Duration::from_millis(200));
     }
+}
+
+/// Sends the next request on each of 900 connections as soon as it has the last one's answer.
+fn pester(address: &str, path: &str, is_over: &AtomicBool) {
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+    let request = format!("GET {path} HTTP/1.1\r\nHost: localhost\r\n\r\n");
+    let ask = async |_| {
+        while !is_over.load(Relaxed) {
+            let mut stream = tokio::net::TcpStream::connect(address).await.unwrap();
+            while !is_over.load(Relaxed)
+                && stream.write_all(request.as_bytes()).await.is_ok()
+                && matches!(stream.read(&mut [0; 2048]).await, Ok(1..))
+            {}
+        }
+    };
+    hostile::allow_many_files();
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build().unwrap();
+    runtime.block_on(futures_util::future::join_all((0..900).map(ask)));
 }
 
 fn reconnect(address: &str, interval: Duration, is_over: &AtomicBool) {

@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use tokio_util::sync::CancellationToken;
 
@@ -23,6 +23,13 @@ const MOST_BUFFERED_BYTES: usize = 96 << 20;
 const LIGHT_BYTES: usize = 48 << 10;
 /// What an open request holds besides its answer: its headers and its task.
 const REQUEST_BYTES: usize = 24 << 10;
+/// When more connections than this ask for things with no key, each must wait this long for every one of them between
+/// its answers. Together they then take a small part of one processor. A probe waits no longer than the last figure.
+const FEW_STRANGERS: u32 = 64;
+const PAUSE_A_STRANGER: Duration = Duration::from_micros(500);
+const LONGEST_PROBE_PAUSE: Duration = Duration::from_millis(80);
+/// They are counted over this long.
+const CENSUS_SPAN: Duration = Duration::from_secs(1);
 
 pub(super) struct Connections {
     most_keyed: usize,
@@ -36,6 +43,8 @@ struct Table {
     places: HashMap<u64, Place>,
     next_number: u64,
     buffered_bytes: usize,
+    /// When those that ask with no key were last counted, and how many there were.
+    census: Option<(Instant, u32)>,
 }
 
 struct Place {
@@ -43,6 +52,8 @@ struct Place {
     owner: Option<Arc<str>>,
     /// When it was opened, or last began a request.
     heard_at: Instant,
+    /// When its last answer with no key was, or will be, let out.
+    answered_at: Option<Instant>,
     open_requests: usize,
     /// Bytes that were read before it showed a key, and that may still be in its buffers.
     unproven_bytes: usize,
@@ -76,6 +87,7 @@ impl Connections {
         let place = Place {
             owner: None,
             heard_at: Instant::now(),
+            answered_at: None,
             open_requests: 0,
             unproven_bytes: 0,
             unsent_bytes: 0,
@@ -117,6 +129,16 @@ impl Table {
         while self.buffered_bytes > MOST_BUFFERED_BYTES && self.close_first(rank) {}
     }
 
+    /// How many connections have lately been answered with no key.
+    fn busy_strangers(&mut self, now: Instant) -> u32 {
+        if let Some((_, count)) = self.census.filter(|(taken_at, _)| now - *taken_at < CENSUS_SPAN / 10) {
+            return count;
+        }
+        let is_busy =
+            |place: &&Place| place.owner.is_none() && place.answered_at.is_some_and(|at| now - at < CENSUS_SPAN);
+        self.census.insert((now, self.places.values().filter(is_busy).count() as u32)).1
+    }
+
     /// Whether `caller` may have one more of the places for keys, after another key's is closed if that is fair.
     fn make_room(&mut self, caller: &Caller, most_keyed: usize) -> bool {
         if self.places.len() <= most_keyed {
@@ -148,6 +170,27 @@ impl Connection {
             let most = self.0.all.most_unread_bytes;
             self.change(|place| place.unproven_bytes = most.min(place.unproven_bytes + bytes));
         }
+    }
+
+    /// Holds an answer back, if its connection is one of a crowd that has shown no key.
+    pub(super) async fn pace(&self, is_probe: bool) {
+        if let Some(due) = self.next_answer_at(is_probe).filter(|&due| due > Instant::now()) {
+            tokio::time::sleep_until(due.into()).await;
+        }
+    }
+
+    fn next_answer_at(&self, is_probe: bool) -> Option<Instant> {
+        if self.0.has_shown_key.load(Relaxed) {
+            return None;
+        }
+        let (mut table, now) = (lock(&self.0.all.table), Instant::now());
+        let pause = match table.busy_strangers(now) {
+            ..=FEW_STRANGERS => Duration::ZERO,
+            count if is_probe => LONGEST_PROBE_PAUSE.min(PAUSE_A_STRANGER * count),
+            count => PAUSE_A_STRANGER * count,
+        };
+        let answered_at = &mut table.places.get_mut(&self.0.number)?.answered_at;
+        Some(*answered_at.insert(answered_at.map_or(now, |last| now.max(last + pause))))
     }
 
     /// Gives it one of the places for keys, or sheds its request.

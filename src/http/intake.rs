@@ -78,6 +78,9 @@ impl Intake {
     pub(crate) async fn next(&mut self) -> Result<Option<Bytes>> {
         // Tiny chunks that are all there already must not keep this thread from other requests.
         tokio::task::coop::consume_budget().await;
+        if self.read >= BUSY_BYTES {
+            self.call.give_way().await;
+        }
         let stall = seconds(self.call.service.config.stall_timeout_s);
         self.body.start_sending();
         let frame = match self.body.body.frame().now_or_never() {

@@ -10,7 +10,6 @@ use axum::Router;
 use axum::body::{Body, Bytes, HttpBody};
 use axum::extract::Request;
 use axum::http::{HeaderValue, Version, header};
-use axum::response::Response;
 use futures_util::FutureExt;
 use http_body::{Frame, SizeHint};
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
@@ -26,6 +25,7 @@ use tokio_util::task::TaskTracker;
 use tower::ServiceExt;
 
 use super::connections::{Buffered, Connection, Connections, OpenRequest};
+use super::observe::is_probe;
 use super::tls::{self, Uncertified};
 use crate::service::{Reloaded, Service, seconds};
 use crate::{Error, Result};
@@ -180,17 +180,18 @@ impl Host {
             let (open, service, is_http1) =
                 (connection.begin_request(), service.clone(), request.version() < Version::HTTP_2);
             let may_be_unread = request.method() == axum::http::Method::POST;
-            router.clone().oneshot(request).map(move |response| {
-                response.map(|mut response: Response| {
-                    // Closing tells a client whose upload was refused to stop sending it.
-                    if is_http1
-                        && (service.stopping.is_cancelled() || (may_be_unread && !response.status().is_success()))
-                    {
-                        response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
-                    }
-                    response.map(|body| Unsent::new(body, open))
-                })
-            })
+            let (connection, is_probe) = (connection.clone(), is_probe(request.uri().path()));
+            let answering = router.clone().oneshot(request);
+            async move {
+                let Ok(mut response) = answering.await;
+                // Closing tells a client whose upload was refused to stop sending it.
+                if is_http1 && (service.stopping.is_cancelled() || (may_be_unread && !response.status().is_success())) {
+                    response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
+                }
+                let response = response.map(|body| Unsent::new(body, open));
+                connection.pace(is_probe).await;
+                Ok::<_, std::convert::Infallible>(response)
+            }
         });
         let mut serving =
             std::pin::pin!(builder.serve_connection(TokioIo::new(stream), TowerToHyperService::new(handle)));

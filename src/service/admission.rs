@@ -32,11 +32,25 @@ pub struct Call {
     pub(super) account: Arc<Account>,
     /// How long its client will wait, where it has said.
     client_timeout: Option<Duration>,
+    turns: Arc<Turns>,
     _place: Vec<Grant>,
 }
 
+/// The turns that the requests of each key take among themselves.
 #[derive(Default)]
-pub(super) struct DatabaseTurns(Mutex<HashMap<Arc<str>, Arc<Semaphore>>>);
+pub(super) struct KeyTurns(Mutex<HashMap<Arc<str>, Arc<Turns>>>);
+
+struct Turns {
+    database: Semaphore,
+    uploads: Semaphore,
+}
+
+impl KeyTurns {
+    fn of(&self, caller: &Caller) -> Arc<Turns> {
+        let new = || Arc::new(Turns { database: Semaphore::new(DATABASE_CALLS_A_KEY), uploads: Semaphore::new(1) });
+        lock(&self.0).entry(caller.id.clone()).or_insert_with(new).clone()
+    }
+}
 
 impl Service {
     /// Admits a request, or sheds it at no cost.
@@ -66,8 +80,8 @@ impl Service {
             true => Vec::new(),
             false => vec![account.take(Need::Request).await?, account.take(Need::Memory(BASE_BYTES)).await?],
         };
-        let (service, started) = (self.clone(), Instant::now());
-        Ok(Arc::new(Call { service, method, request_id, caller, started, account, client_timeout, _place }))
+        let (service, started, turns) = (self.clone(), Instant::now(), self.key_turns.of(&caller));
+        Ok(Arc::new(Call { service, method, request_id, caller, started, account, client_timeout, turns, _place }))
     }
 }
 
@@ -95,6 +109,15 @@ impl Call {
     /// Says whether this request is limited by the service's speed and not by its client's. Only so many such are queued.
     pub fn set_busy(&self, is_busy: bool) {
         self.account.set_busy(is_busy);
+    }
+
+    /// Call between the pieces of a large upload. While keys contend, one key's uploads go on one at a time and each
+    /// behind all that is waiting, so that their number does not decide who has the threads that move bytes.
+    pub async fn give_way(&self) {
+        if self.service.ledger.is_contended() {
+            let _turn = self.turns.uploads.acquire().await;
+            tokio::task::yield_now().await;
+        }
     }
 
     /// Runs `job` on a worker, with `scratch_bytes` set aside for it.
@@ -125,9 +148,7 @@ impl Call {
 
     /// Makes a database call in its key's turn.
     pub(super) async fn in_turn<T>(&self, call: impl Future<Output = Result<T>>) -> Result<T> {
-        let new = || Arc::new(Semaphore::new(DATABASE_CALLS_A_KEY));
-        let turns = lock(&self.service.database_turns.0).entry(self.caller.id.clone()).or_insert_with(new).clone();
-        let _turn = turns.acquire().await;
+        let _turn = self.turns.database.acquire().await;
         call.await
     }
 

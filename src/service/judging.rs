@@ -148,7 +148,7 @@ impl Upload {
     async fn trace(&mut self) -> Result<Judged> {
         let arrived_at = Timestamp::now();
         self.requiring_challenge()?;
-        let TraceRequest { choice, light, trace } = self.fields.trace()?;
+        let TraceRequest { choice, light, trace } = self.fields.trace(self.table.take())?;
         let criteria = self.criteria(&choice, light).await?;
         criteria.check_arrival(arrived_at)?;
         let Criteria { judge, stimulus, .. } = criteria.clone();

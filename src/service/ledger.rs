@@ -25,6 +25,9 @@ const DECODER_PATIENCE: Duration = Duration::from_secs(20);
 /// A video waits for its turn until its request's deadline.
 const NO_LIMIT: Duration = Duration::from_secs(u32::MAX as u64);
 
+/// Keys count as contending for this long after a request of one has followed another's.
+const CONTENTION_SPAN: Duration = Duration::from_secs(5);
+
 /// What requests share.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
@@ -81,6 +84,8 @@ struct Books {
     claims: BTreeMap<u64, Need>,
     /// The most memory that was in use since this was last read.
     peak_memory: usize,
+    last_caller: Option<Arc<str>>,
+    contended_until: Instant,
 }
 
 /// One request.
@@ -119,6 +124,8 @@ impl Ledger {
             next_number: 0,
             claims: BTreeMap::new(),
             peak_memory: 0,
+            last_caller: None,
+            contended_until: Instant::now(),
         };
         Arc::new(Self { books: books.into(), given_back: Notify::new() })
     }
@@ -128,10 +135,18 @@ impl Ledger {
         let (mut books, shed) = (lock(&self.books), CancellationToken::new());
         let number = books.next_number;
         books.next_number += 1;
+        if books.last_caller.replace(caller.clone()).is_some_and(|last| last != caller) {
+            books.contended_until = Instant::now() + CONTENTION_SPAN;
+        }
         let held = Amounts::default();
         let entry = Entry { caller, held, scratch: 0, is_busy: false, standing: Standing::Running, shed: shed.clone() };
         books.entries.insert(number, entry);
         Arc::new(Account { ledger: self.clone(), number, shed })
+    }
+
+    /// Whether more than one key is calling.
+    pub(super) fn is_contended(&self) -> bool {
+        Instant::now() < lock(&self.books).contended_until
     }
 
     pub(super) fn used(&self, resource: Resource) -> usize {

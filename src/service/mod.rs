@@ -87,7 +87,7 @@ pub struct Service {
     signing_keys: Reloaded<SigningKeys>,
     ledger: Arc<ledger::Ledger>,
     database: upkeep::DatabaseHealth,
-    database_turns: admission::DatabaseTurns,
+    key_turns: admission::KeyTurns,
 }
 
 impl Service {
@@ -110,7 +110,7 @@ impl Service {
             closing: CancellationToken::new(),
             ledger: ledger::Ledger::new(config.capacity()),
             database: upkeep::DatabaseHealth::default(),
-            database_turns: admission::DatabaseTurns::default(),
+            key_turns: admission::KeyTurns::default(),
             keys: keys?,
             signing_keys: signing_keys?,
             config,

@@ -64,15 +64,18 @@ impl Fields {
         Ok(SequenceRequest { light: self.light()?, choice: self.choice()?, timing: self.timing()?, raw: self.raw()? })
     }
 
-    /// The request that the fields of a trace make. It takes their samples.
-    pub fn trace(&mut self) -> Result<TraceRequest> {
-        let t_s = self.t_s.take().ok_or_else(|| Error::missing("t_s"))?;
-        let size = self.size.take().ok_or_else(|| Error::missing("size"))?;
-        Ok(TraceRequest {
-            light: self.light()?,
-            choice: self.choice()?,
-            trace: Trace::new(t_s, size.into_iter().map(Some))?,
-        })
+    /// The request that the fields of a trace make. It takes their samples, unless those came as a `table`.
+    pub fn trace(&mut self, table: Option<Trace>) -> Result<TraceRequest> {
+        let trace = match (table, self.t_s.take(), self.size.take()) {
+            (Some(table), None, None) => table,
+            (Some(_), t_s, _) => {
+                return Err(Error::invalid(if t_s.is_some() { "t_s" } else { "size" }, "the table has it too"));
+            }
+            (None, None, _) => return Err(Error::missing("t_s")),
+            (None, _, None) => return Err(Error::missing("size")),
+            (None, Some(t_s), Some(size)) => Trace::new(t_s, size.into_iter().map(Some))?,
+        };
+        Ok(TraceRequest { light: self.light()?, choice: self.choice()?, trace })
     }
 
     /// The request that the fields of a pair make.

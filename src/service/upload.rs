@@ -11,7 +11,8 @@ use super::judging::Stream;
 use super::ledger::{Grant, Need};
 use super::memory::Growing;
 use super::{Call, Field, Fields, Light, Method, Value};
-use crate::capture::{Arriving, ClipFrame, Digest, Limits, Picture, Tally, TraceFile};
+use crate::capture::table::text;
+use crate::capture::{Arriving, ClipFrame, Digest, Limits, Picture, Tally, Trace, TraceFile};
 use crate::verify::Stimulus;
 use crate::{Error, Result};
 
@@ -32,6 +33,8 @@ pub struct Upload {
     pub(super) frames: Frames,
     pub(super) clip: Option<Clip>,
     pub(super) images: BTreeMap<Field, Bytes>,
+    /// A trace that came as a table.
+    pub(super) table: Option<Trace>,
     /// A stream's state, from its first frame on.
     pub(super) stream: Option<Stream>,
     /// What stands for its `Idempotency-Key` in the audit log.
@@ -52,6 +55,7 @@ impl Upload {
             fields: Fields::default(),
             clip: None,
             images: BTreeMap::new(),
+            table: None,
             stream: None,
             retry_key: None,
             lists: Growing::default(),
@@ -88,42 +92,39 @@ impl Upload {
 
     /// Takes a JSON object of values.
     pub async fn add_json(&mut self, body: Bytes) -> Result<()> {
-        let (method, limits) = (self.call.method, self.limits());
-        self.parse(body, move |fields, body| fields.put_json(method, body, &limits)).await
+        let (mut fields, method, limits) = (std::mem::take(&mut self.fields), self.call.method, self.limits());
+        self.fields = self.parse(body, move |body| fields.put_json(method, body, &limits).map(|()| fields)).await?;
+        self.count_lists().await
     }
 
     /// Takes a trace's samples as a table.
     pub async fn add_table(&mut self, body: Bytes) -> Result<()> {
+        // The content decides the format, and JSON may hold any of the call's fields.
+        if text(&body[..body.len().min(SMALL_BODY_BYTES)]).trim_start().chars().next().is_none_or(|first| first == '{')
+        {
+            return self.add_json(body).await;
+        }
         let limits = self.limits();
-        self.parse(body, move |fields, body| {
-            // The content decides the format, and JSON may hold any of the call's fields.
-            if crate::capture::table::text(&body[..body.len().min(SMALL_BODY_BYTES)]).trim_start().starts_with('{') {
-                return fields.put_json(Method::Trace, body, &limits);
-            }
-            let TraceFile { trace, .. } = TraceFile::parse(body, &limits)?;
-            fields.put(Field::TS, Value::Numbers(trace.t_s().to_vec()), &limits)?;
-            let size = trace.size().iter().map(|size| size.unwrap_or(f64::NAN)).collect();
-            fields.put(Field::Size, Value::Numbers(size), &limits).map(drop)
-        })
-        .await
+        self.table = Some(self.parse(body, move |body| TraceFile::parse(body, &limits)).await?.trace);
+        self.count_lists().await
     }
 
-    async fn parse(
-        &mut self,
+    async fn parse<T: Send + 'static>(
+        &self,
         body: Bytes,
-        parse: impl FnOnce(&mut Fields, &[u8]) -> Result<()> + Send + 'static,
-    ) -> Result<()> {
-        let (mut fields, length) = (std::mem::take(&mut self.fields), body.len());
-        let job = move || parse(&mut fields, &body).map(|()| fields);
-        self.fields =
-            if length <= SMALL_BODY_BYTES { job() } else { self.call.run(PARSING_GROWTH * length, job).await }?;
-        self.count_lists().await
+        parse: impl FnOnce(&[u8]) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        match body.len() {
+            ..=SMALL_BODY_BYTES => parse(&body),
+            length => self.call.run(PARSING_GROWTH * length, move || parse(&body)).await,
+        }
     }
 
     async fn count_lists(&mut self) -> Result<()> {
         let Fields { times_s, t_s, size, .. } = &self.fields;
-        let numbers: usize = [times_s, t_s, size].into_iter().flatten().map(Vec::len).sum();
-        self.lists.grow_to(NUMBER_BYTES * numbers, &self.call).await
+        let listed: usize = [times_s, t_s, size].into_iter().flatten().map(Vec::len).sum();
+        let tabled = self.table.as_ref().map_or(0, |trace| trace.t_s().len() + trace.size().len());
+        self.lists.grow_to(NUMBER_BYTES * (listed + tabled), &self.call).await
     }
 
     /// Takes a whole `frame` or image, or the next piece of the `clip`.

@@ -69,7 +69,9 @@ impl Store {
     pub async fn search(&self, search: &Search) -> Result<Page> {
         timed(async {
             let (select, values) = search.to_sql().map_err(sqlx::Error::Encode)?;
-            let mut found = sqlx::query_as_with::<_, Row, _>(AssertSqlSafe(select), values).fetch(&self.readers);
+            // A statement that is kept soon gets one plan for all values, and that for `live` reads everything for `attack`.
+            let mut found =
+                sqlx::query_as_with::<_, Row, _>(AssertSqlSafe(select), values).persistent(false).fetch(&self.readers);
             let (mut rows, mut bytes) = (Vec::<Row>::new(), 0);
             while let Some(row) = found.try_next().await? {
                 if rows.len() == search.limit || bytes > MOST_PAGE_BYTES {

@@ -61,7 +61,7 @@ pub fn table(bytes: &[u8]) {
     }
     let mut fields = Fields::default();
     if fields.put_json(Method::Trace, bytes, &Limits { max_samples: 8, ..limits() }).is_ok() {
-        assert!(fields.trace().map_or(0, |request| request.trace.t_s().len()) <= 8);
+        assert!(fields.trace(None).map_or(0, |request| request.trace.t_s().len()) <= 8);
     }
     if let Ok((scores, _)) = read_scores(bytes) {
         assert!(Summary::of(&scores).eer.is_some_and(|eer| (0.0..=1.0).contains(&eer)));

@@ -54,13 +54,16 @@ fn filled(start: &str, unit: &[u8], end: &str) -> Vec<u8> {
 /// Makes each in turn, since together they are a third of a gigabyte.
 pub fn traces() -> impl Iterator<Item = Post> {
     type Body = fn() -> Vec<u8>;
-    let bodies: [(&str, &str, Body); 11] = [
+    let bodies: [(&str, &str, Body); 12] = [
         ("a row of commas", "text/csv", || filled("t_s,size\n", b",", "")),
         ("a header of commas", "text/csv", || filled("", b",", "")),
         ("a row of quoted line breaks", "text/csv", || filled("t_s,size\n", b"\"\n\",", "")),
         ("blank rows", "text/csv", || filled("t_s,size\n", b",\n", "")),
         ("rows of zeros", "text/csv", || filled("t_s,size\n", b"0,0\n", "")),
         ("a table that is not UTF-8", "text/csv", || filled("t_s,size\n", b"a\xff", "")),
+        ("JSON behind blanks, sent as a table", "text/csv", || {
+            filled(&format!("{:50000}{{\"t_s\":[", ""), b"0,", "0]}")
+        }),
         ("a list of zeros", "application/json", || filled("{\"t_s\":[", b"0,", "0]}")),
         ("a name in UTF-16", "application/json", || {
             let wide = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
@@ -153,14 +156,19 @@ pub fn captures_from_ffmpeg() -> Vec<Post> {
     ]
 }
 
-/// Connections that have sent `bytes` of a request's head, and no key.
-pub fn half_open(address: &str, count: usize, bytes: usize) -> Vec<TcpStream> {
+/// The usual limit on open files is less than a crowd of connections needs.
+pub fn allow_many_files() {
     #[cfg(unix)]
     {
         use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
         let maximum = getrlimit(Resource::Nofile).maximum;
         let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
     }
+}
+
+/// Connections that have sent `bytes` of a request's head, and no key.
+pub fn half_open(address: &str, count: usize, bytes: usize) -> Vec<TcpStream> {
+    allow_many_files();
     let head = format!("POST /v1/verify/trace HTTP/1.1\r\nX-Filler: {}", "x".repeat(bytes));
     let open = |_| {
         let mut stream = TcpStream::connect(address).unwrap();
