@@ -23,6 +23,10 @@ pub enum Reason {
     SameEyeUnproven,
     FitFailed,
     IrisUnproven,
+    WeakReflex,
+    NoisyTrace,
+    TimingUnclear,
+    AnswersUnclear,
 
     NoReflex,
     ReflexMistimed,
@@ -51,7 +55,7 @@ impl Reason {
             }
             Self::Blurred => "The image is too blurred to measure. Refocus, hold still and retake.",
             Self::Blink => {
-                "The pupil was hidden or unmeasured for over 0.25 s while it should constrict. Ask the subject not to blink or look away, and retake after a rest."
+                "The pupil was hidden, partly covered or unmeasured for too much of its constriction. Ask the subject not to blink or look away, and retake after a rest."
             }
             Self::TooShort => {
                 "The capture ends too soon. Keep recording until at least 1.2 s after the light comes on, or to the end of the challenge."
@@ -80,10 +84,22 @@ impl Reason {
             Self::IrisUnproven => {
                 "Too little of the iris's texture could be followed to show that it is alive. Move closer, refocus, light the eye well, open it wide, remove any patterned lens, and retake."
             }
+            Self::WeakReflex => {
+                "The pupil constricted on time, but too little to tell from the dips of a resting one. Use a brighter light or a dimmer room, let the eye rest, and retake."
+            }
+            Self::NoisyTrace => {
+                "The pupil's measured size is too unsteady to judge. Refocus, light the eye well, hold still and retake."
+            }
+            Self::TimingUnclear => {
+                "The pupil constricted a little too soon or too late for the light. Check that light_on_s is on the frames' clock, and retake."
+            }
+            Self::AnswersUnclear => {
+                "The answers to the flashes could not be told from the pupil's own movement. Use brighter flashes, let the eye rest, and run a new challenge."
+            }
             Self::IrisDidNotStretch => {
                 "The pupil shrank, but the iris around it did not stretch as living tissue does. It may be a print or a patterned lens."
             }
-            Self::NoReflex => "The pupil did not constrict after the light.",
+            Self::NoReflex => "The pupil did not constrict when the light called for it.",
             Self::ReflexMistimed => "The pupil constricted, but not at the moment that the light calls for.",
             Self::UnnaturalReflex => "The pupil changed size in a way that no living pupil does.",
             Self::FlashUnanswered => "The pupil did not answer every flash of the challenge on time.",

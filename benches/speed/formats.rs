@@ -55,8 +55,8 @@ pub fn run() {
 fn interfaces_ms(service: &Server, folder: &Path, name: &str) -> [f64; 4] {
     let (manifest, timing) = (folder.join("manifest.csv"), Timing::Rate(30.0));
     std::fs::write(&manifest, format!("path,subject,label,light_on_s,fps\n{name},a,live,0.5,30\n")).unwrap();
-    let light = |_, _| Ok(Flash::at(0.5));
-    let judge = || judge_path(&Judge::default(), &folder.join(name), light, (&timing, None), &Limits::default());
+    let light = |_, _| Ok(Stimulus::Light(Flash::at(0.5)));
+    let judge = || judge_path(&Judge::default(), &folder.join(name), light, (&timing, None, None), &Limits::default());
     let sent = |flag: &str| service.latency_ms(&format!("--manifest {} {flag}", manifest.display()));
     [
         micros(|| assert_eq!(judge().unwrap().verdict, Outcome::Live, "{name}")) / 1e3,

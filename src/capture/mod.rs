@@ -34,7 +34,7 @@ pub use picture::{Picture, RawShape};
 #[cfg(feature = "study")]
 pub use preview::Preview;
 pub use timing::{Flash, Timing};
-pub use trace::{Trace, TraceFile};
+pub use trace::{SizeIs, Trace, TraceFile};
 
 /// Makes an error that says which `format` was being read when a decoder failed.
 fn corrupt<E: std::fmt::Display>(format: &'static str) -> impl Fn(E) -> crate::Error {

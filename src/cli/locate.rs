@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use super::{FAILED, Input, complain, emit};
 use crate::Result;
 use crate::capture::{ClipFrame, Frame};
+use crate::error::printable;
 use crate::eye::{Circle, Eye, Tracker, locate};
 use crate::rates::as_text;
 
@@ -78,8 +79,11 @@ fn row(path: &Path, index: usize, frame: &Frame, find: impl FnOnce(&Frame) -> Op
         circle.map(|Circle { x, y, r }| [x, y, r].map(|value| format!("{value:.2}"))).unwrap_or_default()
     };
     let (pupil, iris) = (eye.map(|eye| eye.pupil.outline.circle()), eye.and_then(|eye| Some(eye.iris?.circle())));
-    let mut line = csv::Writer::from_writer(Vec::new());
-    let start = [as_text(&path.to_string_lossy()).into_owned(), index.to_string()];
+    let name = printable(&path.to_string_lossy(), usize::MAX);
+    // A spreadsheet in a locale of semicolons would split the name at one.
+    let quoting = if name.contains(';') { csv::QuoteStyle::NonNumeric } else { csv::QuoteStyle::Necessary };
+    let mut line = csv::WriterBuilder::new().quote_style(quoting).from_writer(Vec::new());
+    let start = [as_text(&name).into_owned(), index.to_string()];
     line.write_record(start.into_iter().chain(cells(pupil)).chain(cells(iris)).chain([micros]))
         .map_err(std::io::Error::from)?;
     Ok(line.into_inner().map_err(csv::IntoInnerError::into_error)?)

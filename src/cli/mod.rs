@@ -2,6 +2,7 @@
 
 mod attempt;
 mod audit;
+mod challenge_file;
 mod client;
 mod database;
 mod flags;

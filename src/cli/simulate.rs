@@ -3,14 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
-use serde::Deserialize;
 use strum::IntoEnumIterator;
 
+use super::challenge_file::ChallengeFile;
 use super::payload::Encoding;
 use super::{emit, progress, save};
-use crate::capture::{Flash, Limits, read_file};
+use crate::capture::{Flash, Limits};
 use crate::error::fail;
 use crate::pair::PairCapture;
+use crate::reflex::CHALLENGE_S;
 use crate::simulate::{Behaviour, Presentation, Recording, SimulatedPair, Subject, pair_data_set};
 use crate::{Error, Result};
 
@@ -98,13 +99,6 @@ pub(super) struct Output {
     format: Encoding,
 }
 
-#[derive(Deserialize)]
-struct Challenge {
-    id: String,
-    duration_s: f64,
-    flashes: Vec<Flash>,
-}
-
 impl Scene {
     /// The recording, and the id of the challenge that it answers.
     fn recording(&self, seed: u64) -> Result<(Recording, Option<String>)> {
@@ -115,10 +109,9 @@ impl Scene {
         recording.flashes = vec![Flash::new(self.light_on_s, self.light_off_s)?];
         let mut id = None;
         if let Some(path) = &self.challenge {
-            let challenge: Challenge = serde_json::from_slice(&read_file(path, &Limits::default())?)
-                .map_err(|cause| Error::invalid("--challenge", cause))?;
+            let challenge = ChallengeFile::read(path)?;
             (recording.duration_s, recording.flashes, id) =
-                (challenge.duration_s, challenge.flashes, Some(challenge.id));
+                (challenge.duration_s.unwrap_or(CHALLENGE_S), challenge.flashes, challenge.id);
         }
         if !(self.fps > 0.0 && recording.frame_count() > 0) {
             fail!(InvalidField, "--fps and --duration-s must give at least one frame");

@@ -17,7 +17,7 @@ const WORRYING_NPCER: f64 = 0.1;
 
 #[derive(clap::Args)]
 pub(super) struct Train {
-    /// A CSV of captures: path, subject, label, species, and light_on_s or side_path
+    /// A CSV of captures: path, subject, label, species, and light_on_s, flashes or side_path
     manifest: PathBuf,
     /// What to call the model
     #[arg(long)]
@@ -69,7 +69,8 @@ impl Train {
             .map(|&target| model.operating_point(target))
             .collect::<Result<Vec<_>>>()?;
         save(&self.out, model.to_json())?;
-        let (used, provenance) = (manifest.rows.len() - trained.unusable.len(), &model.content().provenance);
+        let (used, provenance) =
+            (manifest.rows.len().saturating_sub(trained.unusable.len()), &model.content().provenance);
         emit(format!(
             "{}: {used} of {} {} captures; {}\n",
             model.name(),

@@ -4,6 +4,7 @@ use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use super::challenge_file::ChallengeFile;
 use super::flags::{Flags, Mirrors};
 use super::models::Choice;
 use super::{Input, emit, emit_json, save};
@@ -13,7 +14,7 @@ use crate::model::Kind;
 use crate::pair::PairCapture;
 use crate::service::{Field, Method};
 use crate::study::judge_path;
-use crate::verify::{Detail, Options, Outcome, Verdict, judge_pair};
+use crate::verify::{Detail, Options, Outcome, Stimulus, Verdict, judge_pair};
 use crate::{Error, Result};
 
 /// The fields of the verify calls that are files here, are declared by [`Choice`], [`Input`] or [`Output`], or need the
@@ -51,6 +52,9 @@ pub(super) struct Reflex {
     /// A video, archive, multi-page TIFF or folder of frames; or a trace as CSV or JSON
     #[arg(value_name = "CLIP_OR_TRACE")]
     capture: PathBuf,
+    /// The challenge that the capture answers, as the service's JSON, in place of the light's times
+    #[arg(long, value_name = "FILE")]
+    challenge: Option<PathBuf>,
     #[command(flatten)]
     flags: Flags<Self>,
     #[command(flatten)]
@@ -75,8 +79,16 @@ impl Reflex {
             Some(given_s) => Flash::new(given_s, fields.light_off_s.or(off_s.filter(|_| on_s == Some(given_s)))),
             None => Flash::new(on_s.ok_or_else(|| Error::missing("--light-on-s"))?, fields.light_off_s.or(off_s)),
         };
-        let timing = fields.timing()?;
-        let verdict = judge_path(&judge, &self.capture, light, (&timing, self.input.raw()?), &self.input.limits)?;
+        let challenge = self.challenge.as_deref().map(ChallengeFile::read).transpose()?;
+        if challenge.is_some() && fields.light_on_s.or(fields.light_off_s).is_some() {
+            return Err(Error::invalid("--challenge", "it says when the lights came, so leave their times out"));
+        }
+        let stimulus = |on_s, off_s| match &challenge {
+            Some(challenge) => Ok(Stimulus::Challenge(challenge.flashes.clone())),
+            None => light(on_s, off_s).map(Stimulus::Light),
+        };
+        let reading = (&fields.timing()?, self.input.raw()?, None);
+        let verdict = judge_path(&judge, &self.capture, stimulus, reading, &self.input.limits)?;
         self.output.show(&self.capture, &verdict, || match &verdict.detail {
             Some(Detail::Reflex(detail)) if !detail.frames.is_empty() => {
                 Preview::of_clip(self.input.clip(&self.capture)?, &detail.telling_frames)

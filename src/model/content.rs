@@ -1,11 +1,11 @@
-//! What a model holds. These types are format 1 of the model file, so a change to them needs a migration.
+//! What a model holds. These types are the model file, so a change to them needs a new format.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
 use crate::capture::Digest;
-use crate::rates::Scores;
+use crate::rates::{Scope, Scores};
 use crate::reflex::FeatureSet;
 use crate::svm::{Scaler, Svm};
 
@@ -21,6 +21,12 @@ pub struct Content {
     pub method: Method,
     /// Out-of-fold scores, from which any operating point and its rates follow.
     pub calibration: Scores,
+    /// What those scores were measured on. Format 1 does not say, and then they are of traces or of pairs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scope: Option<Scope>,
+    /// Out-of-fold scores of the other kinds of verdict that the model gives: early ones, and those on challenges.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub other_calibrations: BTreeMap<Scope, Scores>,
 }
 
 /// Where a model came from.
@@ -106,7 +112,7 @@ pub struct Look {
     pub window_s: f64,
     /// A classifier trained on windows that long.
     pub svm: Svm,
-    /// Above the score of every calibration attack, so that no look accepts one and the looks together add none.
+    /// The score that it takes. The rates of all the looks together are calibrated under [`Scope::Early`].
     pub threshold: f64,
 }
 
@@ -185,9 +191,26 @@ pub enum Classifier {
 }
 
 impl Content {
+    /// The oldest format that can hold this content.
+    pub(super) fn format(&self) -> u64 {
+        let is_first =
+            self.scope.is_none() && self.other_calibrations.is_empty() && self.calibration.live_retakes.is_none();
+        if is_first { 1 } else { 2 }
+    }
+
+    /// What the main calibration was measured on.
+    pub fn scope(&self) -> Scope {
+        self.scope.unwrap_or(match self.method {
+            Method::Reflex(_) => Scope::Trace,
+            Method::Pair(_) => Scope::Pair,
+        })
+    }
+
     /// What is wrong with content that parsed, but that training could not have produced.
     pub(super) fn flaw(&self) -> Option<&'static str> {
         let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "._-".contains(letter);
+        let has_gaps =
+            |scores: &Scores| scores.live.is_empty() || scores.attacks.values().any(|trials| trials.is_empty());
         let is_window = |window_s: f64| (0.3..=10.0).contains(&window_s);
         let is_sound = match &self.method {
             Method::Reflex(model) => {
@@ -216,8 +239,7 @@ impl Content {
             )
         } else if !is_sound {
             Some("its classifier does not fit its features")
-        } else if self.calibration.live.is_empty() || self.calibration.attacks.values().any(|trials| trials.is_empty())
-        {
+        } else if self.other_calibrations.values().chain([&self.calibration]).any(has_gaps) {
             Some("its calibration scores are missing")
         } else {
             None

@@ -1,23 +1,33 @@
 //! The model file: `{"format", "digest", "rates", "model"}`.
 
+use std::sync::OnceLock;
+
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{Content, Kind, Method, PairModel, ReflexModel, TrainedOn};
 use crate::capture::{Digest, Limits, read_file, table};
 use crate::error::fail;
-use crate::rates::{OperatingPoint, Target};
+use crate::rates::{OperatingPoint, Scope, Target};
 use crate::{Code, Error, Result};
 
-/// The format that this release writes, and the newest that it reads.
-pub const FORMAT: u64 = 1;
+/// The newest format that this release reads and writes. Format 2 adds the scopes of the rates, and the retakes.
+pub const FORMAT: u64 = 2;
 
 /// A model that has been checked. It never changes.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Model {
     content: Content,
     digest: Digest,
     default_point: OperatingPoint,
+    /// The rates of the other scopes at that point, worked out when a verdict first needs them.
+    other_default_points: OnceLock<Vec<OperatingPoint>>,
+}
+
+impl PartialEq for Model {
+    fn eq(&self, other: &Self) -> bool {
+        (self.digest, &self.content) == (other.digest, &other.content)
+    }
 }
 
 /// Names the model behind a verdict.
@@ -43,7 +53,8 @@ impl Model {
         if let Some(flaw) = content.flaw() {
             fail!(InvalidModel, "the model is unusable: {flaw}");
         }
-        Ok(Self { default_point: OperatingPoint::choose(&content.calibration, Target::Default)?, content, digest })
+        let default_point = OperatingPoint::choose(&content.calibration, Target::Default)?.measured_on(content.scope());
+        Ok(Self { default_point, other_default_points: OnceLock::new(), content, digest })
     }
 
     /// Reads a model file.
@@ -53,8 +64,8 @@ impl Model {
         };
         let mut file: Value = serde_json::from_str(&table::text(file)).map_err(damaged)?;
         match file["format"].as_u64() {
-            Some(FORMAT) => {}
-            Some(newer @ 2..) => fail!(
+            Some(1..=FORMAT) => {}
+            Some(newer @ 3..) => fail!(
                 InvalidModel,
                 "the model has format {newer}, newer than this release's {FORMAT}; upgrade irislive"
             ),
@@ -78,8 +89,8 @@ impl Model {
 
     /// The model file.
     pub fn to_json(&self) -> String {
-        let (digest, rates, content) = (self.digest, self.rates(), json!(self.content));
-        format!("{{\"format\":{FORMAT},\"digest\":\"{digest}\",\n\"rates\":{rates},\n\"model\":{content}}}\n")
+        let (format, digest, rates, content) = (self.content.format(), self.digest, self.rates(), json!(self.content));
+        format!("{{\"format\":{format},\"digest\":\"{digest}\",\n\"rates\":{rates},\n\"model\":{content}}}\n")
     }
 
     /// The default operating point, for whoever reads the file. Checking it also pins the rule that derives it.
@@ -144,8 +155,24 @@ impl Model {
     pub fn operating_point(&self, target: Target) -> Result<OperatingPoint> {
         match target {
             Target::Default => Ok(self.default_point.clone()),
-            _ => OperatingPoint::choose(&self.content.calibration, target),
+            _ => Ok(OperatingPoint::choose(&self.content.calibration, target)?.measured_on(self.content.scope())),
         }
+    }
+
+    /// The rates of verdicts of `scope` at the threshold of `point`. Where those were not measured, it is `point` itself,
+    /// whose own scope says so.
+    pub fn rates_for(&self, scope: Scope, point: &OperatingPoint) -> OperatingPoint {
+        let at_point =
+            |(&scope, scores)| OperatingPoint::at(scores, point.name.clone(), point.threshold).measured_on(scope);
+        let others = &self.content.other_calibrations;
+        let found = match *point == self.default_point {
+            true => {
+                let defaults = self.other_default_points.get_or_init(|| others.iter().map(at_point).collect());
+                defaults.iter().find(|other| other.scope == Some(scope)).cloned()
+            }
+            false => others.get_key_value(&scope).map(at_point),
+        };
+        found.unwrap_or_else(|| point.clone())
     }
 }
 

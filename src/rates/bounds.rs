@@ -42,6 +42,17 @@ impl Rate {
         };
         Self { rate, errors, captures, subjects: repeats.len(), upper_bound }
     }
+
+    /// The most that either of two errors can occur. The counts are those of both measurements together.
+    pub(super) fn plus(self, other: Self) -> Self {
+        Self {
+            rate: (self.rate + other.rate).min(1.0),
+            errors: self.errors + other.errors,
+            captures: self.captures + other.captures,
+            subjects: self.subjects + other.subjects,
+            upper_bound: (self.upper_bound + other.upper_bound).min(1.0),
+        }
+    }
 }
 
 impl std::fmt::Display for Rate {

@@ -4,13 +4,15 @@
 
 mod bounds;
 mod operating_point;
+#[cfg(feature = "study")]
 mod score_file;
 mod scores;
 mod summary;
 
 pub use bounds::Rate;
-pub use operating_point::{OperatingPoint, Target};
-pub use score_file::{as_text, read_scores, write_scores};
+pub use operating_point::{OperatingPoint, Scope, Target};
+#[cfg(feature = "study")]
+pub use score_file::{as_text, plain_name, read_scores, write_scores};
 pub use scores::{Scores, Trial, Trials};
 pub use summary::Summary;
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{RULED_OUT, Rate, Scores};
 use crate::error::fail;
@@ -61,17 +61,39 @@ impl std::fmt::Display for Target {
     }
 }
 
+/// The kind of verdict on which rates were measured. They say nothing of any other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Scope {
+    /// Pupil traces around one light. Errors in finding the eye, and the check of the iris, are not counted.
+    Trace,
+    /// Frame sequences around one light.
+    Sequence,
+    /// Traces judged as a stream is: at each early look, and then over the whole window.
+    Early,
+    /// Traces of a challenge, composed from single reflexes.
+    Challenge,
+    /// Image pairs.
+    Pair,
+    /// A sequence and a pair together. These are bounds that follow from the rates of the two.
+    Combined,
+}
+
 /// A threshold, and the error rates measured at it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 pub struct OperatingPoint {
     /// What was asked for.
     pub name: String,
+    /// What the rates were measured on, or `null` for a mixture, or for a file of scores, which does not say.
+    pub scope: Option<Scope>,
     /// The lowest score that is accepted.
     pub threshold: f64,
     /// The share accepted of the worst attack species, or `null` where no attack was measured.
     pub apcer: Option<f64>,
-    /// The share of live presentations rejected.
+    /// The share of the live presentations that got a score whose score was too low, or that a gate called an attack.
     pub npcer: f64,
     /// The highest 95% upper bound on the APCER of any species.
     pub apcer_upper_bound: Option<f64>,
@@ -79,6 +101,8 @@ pub struct OperatingPoint {
     pub npcer_upper_bound: f64,
     /// The counts behind the NPCER.
     pub live: Rate,
+    /// The share of all live presentations that got no score and had to be retaken, or `null` where none were counted.
+    pub retakes: Option<Rate>,
     /// The counts behind the APCER of each species.
     pub attacks: BTreeMap<String, Rate>,
 }
@@ -96,6 +120,8 @@ impl OperatingPoint {
         let worst = |of: fn(&Rate) -> f64| attacks.values().map(of).reduce(f64::max);
         Self {
             name,
+            scope: None,
+            retakes: scores.retakes(),
             threshold,
             apcer: worst(|rate| rate.rate),
             npcer: live.rate,
@@ -105,11 +131,43 @@ impl OperatingPoint {
             attacks,
         }
     }
+
+    /// The same point, with its rates said to be those of `scope`.
+    pub fn measured_on(self, scope: Scope) -> Self {
+        Self { scope: Some(scope), ..self }
+    }
+
+    /// Bounds on a verdict that must pass both this point and `other`: a live eye fails at most as often as in the two
+    /// together, and an attack passes at most as often as in either. The threshold is this one's.
+    pub fn and(&self, other: &Self) -> Self {
+        let mut attacks = other.attacks.clone();
+        for (species, &rate) in &self.attacks {
+            attacks
+                .entry(species.clone())
+                .and_modify(|known| *known = if rate.rate < known.rate { rate } else { *known })
+                .or_insert(rate);
+        }
+        let (live, worst) =
+            (self.live.plus(other.live), |of: fn(&Rate) -> f64| attacks.values().map(of).reduce(f64::max));
+        Self {
+            scope: Some(Scope::Combined),
+            apcer: worst(|rate| rate.rate),
+            apcer_upper_bound: worst(|rate| rate.upper_bound),
+            npcer: live.rate,
+            npcer_upper_bound: live.upper_bound,
+            retakes: self.retakes.zip(other.retakes).map(|(one, other)| one.plus(other)),
+            live,
+            attacks,
+            ..self.clone()
+        }
+    }
 }
 
 impl std::fmt::Display for OperatingPoint {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        writeln!(out, "{}: threshold {:.3}\n  NPCER: {}", self.name, self.threshold, self.live)?;
+        let scope = self.scope.map(|scope| format!(", measured on {scope} verdicts")).unwrap_or_default();
+        writeln!(out, "{}: threshold {:.3}{scope}\n  NPCER: {}", self.name, self.threshold, self.live)?;
+        self.retakes.iter().try_for_each(|retakes| writeln!(out, "  Retakes: {retakes}"))?;
         if self.attacks.is_empty() {
             writeln!(out, "  APCER: unknown, since there were no attacks")?;
         }

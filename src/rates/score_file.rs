@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use unicode_normalization::UnicodeNormalization;
+
 use super::Scores;
 use crate::capture::table::{Column, Table, text};
 use crate::error::fail;
@@ -19,11 +21,11 @@ pub fn read_scores(file: &[u8]) -> Result<(Scores, usize)> {
     Table::for_each_row(&text(file), &[IS_LIVE, SCORE], |row| {
         let species = match row.required_text(IS_LIVE)?.to_lowercase().as_str() {
             "true" | "1" | "yes" => None,
-            "false" | "0" | "no" => Some(row.text(SPECIES)?.unwrap_or("attack").to_lowercase()),
+            "false" | "0" | "no" => Some(plain_name(row.text(SPECIES)?.unwrap_or("attack"))),
             other => return Err(Error::invalid(IS_LIVE[0], format!("{other:?} is neither True nor False"))),
         };
         match row.number(SCORE)? {
-            Some(score) if score.is_finite() => rows.push((species, row.text(SUBJECT)?.map(str::to_owned), score)),
+            Some(score) if score.is_finite() => rows.push((species, row.text(SUBJECT)?.map(plain_name), score)),
             Some(score) => return Err(Error::invalid(SCORE[0], format!("{score} is not a score"))),
             None => unscored += 1,
         }
@@ -55,6 +57,11 @@ pub fn write_scores<'a>(
         file.write_record(cells).map_err(std::io::Error::from)?;
     }
     Ok(file.into_inner().map_err(csv::IntoInnerError::into_error)?)
+}
+
+/// One spelling of a subject's or a species' name, whatever its letter case and however its accents are encoded.
+pub fn plain_name(name: &str) -> String {
+    name.to_lowercase().nfc().collect()
 }
 
 /// Keeps a spreadsheet from reading a user's text as a formula, even one that splits cells at semicolons or tabs.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::Rate;
+use super::{RULED_OUT, Rate};
 
 /// One presentation: its score, and a number that it shares with the others of its subject.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -76,29 +76,42 @@ pub struct Scores {
     pub live: Trials,
     /// The attacks of each species.
     pub attacks: BTreeMap<String, Trials>,
+    /// The subject of each live presentation that a gate sent back to be retaken, where those were counted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub live_retakes: Option<Vec<u32>>,
 }
 
 impl Scores {
     /// Gathers `(species, subject, score)` rows, where a live presentation has no species. A presentation with no
     /// subject counts as a subject of its own.
     pub fn gather<'a>(rows: impl IntoIterator<Item = (Option<&'a str>, Option<&'a str>, f64)>) -> Self {
-        let mut numbers = BTreeMap::new();
+        let scored = rows.into_iter().map(|(species, subject, score)| (species, subject, Some(score)));
+        Self { live_retakes: None, ..Self::gather_with_retakes(scored) }
+    }
+
+    /// The same, where a presentation that must be retaken has no score. Such an attack counts as not accepted.
+    pub fn gather_with_retakes<'a>(
+        rows: impl IntoIterator<Item = (Option<&'a str>, Option<&'a str>, Option<f64>)>,
+    ) -> Self {
+        let (mut numbers, mut live_retakes) = (BTreeMap::new(), Vec::new());
         let mut classes: BTreeMap<Option<&str>, Vec<Trial>> = BTreeMap::new();
         for (index, (species, subject, score)) in rows.into_iter().enumerate() {
             let next = numbers.len() as u32;
-            classes
-                .entry(species)
-                .or_default()
-                .push(Trial(score, *numbers.entry(subject.ok_or(index)).or_insert(next)));
+            let subject = *numbers.entry(subject.ok_or(index)).or_insert(next);
+            match score.or(species.map(|_| RULED_OUT)) {
+                Some(score) => classes.entry(species).or_default().push(Trial(score, subject)),
+                None => live_retakes.push(subject),
+            }
         }
         let live = classes.remove(&None).unwrap_or_default().into();
-        Self {
-            live,
-            attacks: classes
-                .into_iter()
-                .filter_map(|(species, trials)| Some((species?.to_owned(), trials.into())))
-                .collect(),
-        }
+        let attacks = classes.into_iter().filter_map(|(species, trials)| Some((species?.to_owned(), trials.into())));
+        Self { live, attacks: attacks.collect(), live_retakes: Some(live_retakes) }
+    }
+
+    /// The share of live presentations that were sent back to be retaken, where those were counted.
+    pub fn retakes(&self) -> Option<Rate> {
+        let retakes = self.live_retakes.as_ref()?.iter().map(|&subject| Trial(RULED_OUT, subject));
+        Some(Rate::of(retakes.len(), &self.live.iter().copied().chain(retakes).collect::<Vec<_>>()))
     }
 
     /// The threshold that holds every species to an APCER of `share`, where there are attacks.

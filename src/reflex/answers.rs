@@ -1,12 +1,14 @@
-//! Whether a pupil answered exactly the flashes of a challenge.
+//! How well a pupil answered exactly the flashes of a challenge.
 //!
 //! A flash that finds the pupil still recovering starts no clean reflex, so no answer is timed on its own. The whole
-//! movement is explained by answers on schedule, and that explanation must be nearly as good as any other.
+//! movement is explained by answers on schedule, and that explanation is compared with the best others.
 
-use super::artefacts::{clean, thinned};
+use serde::Serialize;
+
+use super::artefacts::clean;
 use super::movement::{Explanation, MOST_ANSWERS, Movement, SHAPES, best};
-use super::window::{Window, covers};
-use super::{CHALLENGE_S, Sample};
+use super::window::{Window, missing_s, thinned};
+use super::{CHALLENGE_S, Sample, challenge_start_s};
 use crate::Reason;
 use crate::capture::{Flash, Trace};
 
@@ -20,39 +22,64 @@ const LATENCY_CHANGES_S: [f64; 5] = [-0.025, 0.0, 0.025, 0.05, 0.075];
 /// Answers off schedule are looked for at this interval, and no closer than this to another.
 const SCAN_S: f64 = 0.04;
 const LEAST_APART_S: f64 = 0.4;
-/// A later answer is at least this share of the first one's depth, and counts in full from this share.
-const ANSWER_SHARES: (f64, f64) = (0.2, 0.5);
 /// A reaction to nothing counts from this share of the first answer's depth. Pupils wander nearly so far.
 const LEAST_UNASKED: f64 = 0.3;
 /// This many of them are looked for.
 const MOST_UNASKED: usize = 3;
-/// The answers leave at most this share of the pupil's movement unexplained.
-const MOST_UNEXPLAINED: f64 = 0.6;
 /// No shape fits a real reflex exactly. This share of the first answer's cost stands for that, however clean the trace.
 const SHAPE_ERROR: f64 = 0.15;
-/// What a better explanation takes from the weakest answer's share: with the answers moved, and with more of them. These
-/// and the share that must be left were fitted to composed answers and replays.
-const DOUBT_WEIGHTS: (f64, f64) = (2.5, 1.0);
-const LEAST_LEFT: f64 = 0.05;
+/// Each answer is looked at over this span after its flash.
+const ANSWER_S: (f64, f64) = (0.15, 0.7);
 
-/// Checks that the pupil answered each of `flashes` on time, and reacted nowhere else before the challenge's end.
-pub fn check_answers(trace: &Trace, flashes: &[Flash]) -> Result<(), Reason> {
-    let movement = Movement::of(&samples(trace, flashes)?);
-    let asked = on_schedule(&movement, flashes).ok_or(Reason::FitFailed)?;
-    let shares = asked.depths[1..flashes.len()].iter().map(|depth| depth / asked.depths[0]);
-    let weakest = shares.fold(ANSWER_SHARES.1, f64::min);
-    if !(asked.depths[0] > 0.0 && weakest >= ANSWER_SHARES.0) {
-        return Err(Reason::FlashUnanswered);
-    }
-    let moved = off_schedule(&movement, asked.clone());
-    let added_cost = with_unasked(&movement, asked.clone()).cost;
-    let shape_cost = SHAPE_ERROR * movement.first_answer_cost(&asked);
-    let gain = |cost: f64| (asked.cost - cost) / (cost + shape_cost);
-    let left = weakest - DOUBT_WEIGHTS.0 * gain(moved.cost) - DOUBT_WEIGHTS.1 * gain(added_cost);
-    match left >= LEAST_LEFT {
-        true if asked.cost <= MOST_UNEXPLAINED * movement.explain(asked.shape, &[]).cost => Ok(()),
-        false if moved.cost < added_cost => Err(Reason::FlashUnanswered),
-        _ => Err(Reason::UnaskedReaction),
+/// How well a schedule of flashes explains a pupil's movement.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
+pub struct Answers {
+    /// The most time that is missing from any one answer.
+    pub missing_s: f64,
+    /// The share of the whole challenge that was measured.
+    pub seen_share: f64,
+    /// The depth of the weakest later answer, as a share of the first one's.
+    pub weakest: f64,
+    /// How much better the movement is explained with the answers moved off schedule, as a share of what is left then.
+    pub gain_if_moved: f64,
+    /// The same with more reactions than there were flashes.
+    pub gain_if_added: f64,
+    /// The share of the movement that the answers leave unexplained.
+    pub unexplained: f64,
+}
+
+impl Answers {
+    /// Fits one answer to each of `flashes`, or says why there is nothing to fit.
+    pub fn measure(trace: &Trace, flashes: &[Flash]) -> Result<Self, Reason> {
+        if !(1..=MOST_ANSWERS - MOST_UNASKED).contains(&flashes.len()) {
+            return Err(Reason::FitFailed);
+        }
+        let start = Flash::at(challenge_start_s(flashes));
+        let flashes: &[Flash] = &flashes.iter().map(|flash| Flash::at(start.until(flash.on_s))).collect::<Vec<_>>();
+        let mut window = Window::cut(trace, &start, 0.0, CHALLENGE_S - 0.1)?;
+        window.take_repeats()?;
+        if window.interval_s > LONGEST_INTERVAL_S {
+            return Err(Reason::FrameRateTooLow);
+        }
+        let (samples, interval_s) = (clean(&thinned(&window.samples, THINNED_S)), window.interval_s.max(THINNED_S));
+        // Time before the first sample and after the last is missing too.
+        let bounded: Vec<Sample> = [&[(-1.0, 0.0)], &samples[..], &[(CHALLENGE_S + 1.0, 0.0)]].concat();
+        let missing =
+            |flash: &Flash| missing_s(&bounded, interval_s, (flash.on_s + ANSWER_S.0, flash.on_s + ANSWER_S.1));
+        let movement = Movement::of(&samples);
+        let asked = on_schedule(&movement, flashes).ok_or(Reason::FitFailed)?;
+        let shares = asked.depths[1..flashes.len()].iter().map(|depth| depth / asked.depths[0]);
+        let shape_cost = SHAPE_ERROR * movement.first_answer_cost(&asked);
+        let gain = |other: Explanation| (asked.cost - other.cost) / (other.cost + shape_cost);
+        Ok(Self {
+            missing_s: flashes.iter().map(missing).fold(0.0, f64::max),
+            seen_share: 1.0 - missing_s(&bounded, interval_s, (0.0, CHALLENGE_S)) / CHALLENGE_S,
+            weakest: if asked.depths[0] > 0.0 { shares.fold(1.0, f64::min) } else { 0.0 },
+            gain_if_moved: gain(off_schedule(&movement, asked.clone())),
+            gain_if_added: gain(with_unasked(&movement, asked.clone())),
+            unexplained: asked.cost / movement.explain(asked.shape, &[]).cost,
+        })
     }
 }
 
@@ -104,21 +131,4 @@ fn anywhere(movement: &Movement, known: &Explanation, index: usize, least_share:
     best(
         movement.moves(known, index, tried_s).filter(|moved| moved.depths[index] > least_share * moved.depths[0].abs()),
     )
-}
-
-/// The cleaned samples of the challenge, if enough of it was measured.
-fn samples(trace: &Trace, flashes: &[Flash]) -> Result<Vec<Sample>, Reason> {
-    if !(1..=MOST_ANSWERS - MOST_UNASKED).contains(&flashes.len()) {
-        return Err(Reason::FitFailed);
-    }
-    let window = Window::cut(trace, &Flash::at(0.0), 0.0, CHALLENGE_S - 0.1)?;
-    if window.interval_s > LONGEST_INTERVAL_S {
-        return Err(Reason::FrameRateTooLow);
-    }
-    let (samples, interval_s) = (clean(&thinned(&window.samples, THINNED_S)), window.interval_s.max(THINNED_S));
-    let is_seen = |flash: &Flash| covers(&samples, interval_s, flash.on_s, flash.on_s + 0.7);
-    if !flashes.iter().all(is_seen) || (samples.len() as f64) * interval_s < 0.6 * CHALLENGE_S {
-        return Err(Reason::Blink);
-    }
-    Ok(samples)
 }

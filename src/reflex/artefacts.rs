@@ -1,18 +1,39 @@
-//! Artefact removal (Czajka, section V.A.2).
+//! Filters that find noise and artefacts without a fit (Czajka, section V.A.2).
 
 use super::Sample;
+use super::window::HAIR_S;
 use crate::numeric::median;
 
-/// The default median's half-width. The paper's half second is longer than the latency that it should preserve.
+/// A median's half-width. The paper's half second is longer than the latency that it should preserve.
 const MEDIAN_REACH_S: f64 = 0.1;
 /// A dip or spike narrower than twice this is a partial blink or a slip of the tracker: no pupil turns so fast.
 const BLINK_REACH_S: f64 = 0.15;
 /// The depth, as a share of the size, from which such a dip or spike is dropped.
 const BLINK_DEPTH: f64 = 0.04;
-/// Times are whole milliseconds, and this keeps rounding from deciding which samples are neighbours.
-const HAIR_S: f64 = 1e-6;
+/// A partial blink is over within twice this.
+const LONGEST_DIP_REACH_S: f64 = 0.22;
+/// The median size of normal noise, in deviations.
+const MEDIAN_DEVIATIONS: f64 = 0.6745;
 
-/// The default cleaning: a short median, and then the removal of the partial blinks that outlast it.
+/// The deviation of the noise, from how far each sample lies off the line between its neighbours.
+pub(super) fn noise(samples: &[Sample]) -> f64 {
+    let off_line = |near: &[Sample]| {
+        let share = (near[1].0 - near[0].0) / (near[2].0 - near[0].0).max(HAIR_S);
+        let expected = near[0].1 + share * (near[2].1 - near[0].1);
+        (near[1].1 - expected).abs() / (1.0 + share * share + (1.0 - share).powi(2)).sqrt()
+    };
+    median(samples.windows(3).map(off_line)) / MEDIAN_DEVIATIONS
+}
+
+/// The size at each sample with any brief dip filled in: a morphological closing, which leaves a constriction as it is.
+pub(super) fn without_dips(samples: &[Sample]) -> Vec<f64> {
+    // A lone spike would raise the whole roof around it.
+    let smooth = running_median(samples, |_| 0.4 * MEDIAN_REACH_S);
+    let roof = extremes(&extremes(&smooth, LONGEST_DIP_REACH_S, f64::max), LONGEST_DIP_REACH_S, f64::min);
+    roof.into_iter().map(|at| at.1).collect()
+}
+
+/// The cleaning of a challenge, which no single curve describes: a short median, and then the removal of the partial blinks that outlast it.
 pub(super) fn clean(samples: &[Sample]) -> Vec<Sample> {
     let (first_s, last_s) = (samples.first().map_or(0.0, |at| at.0), samples.last().map_or(0.0, |at| at.0));
     // Near the ends the median narrows, since a lopsided one would lag behind a moving pupil.
@@ -40,7 +61,7 @@ fn bridged(samples: &[Sample]) -> Vec<Sample> {
 
 /// Drops the samples that a morphological closing (`first` is the maximum) or opening moves far.
 fn without_blips(samples: &[Sample], first: impl Fn(f64, f64) -> f64, second: impl Fn(f64, f64) -> f64) -> Vec<Sample> {
-    let levelled = extremes(&extremes(samples, first), second);
+    let levelled = extremes(&extremes(samples, BLINK_REACH_S, first), BLINK_REACH_S, second);
     // At the ends, an honest slope looks like half a blip.
     let is_inside =
         |t_s: f64| t_s - samples[0].0 >= BLINK_REACH_S && samples[samples.len() - 1].0 - t_s >= BLINK_REACH_S;
@@ -49,9 +70,9 @@ fn without_blips(samples: &[Sample], first: impl Fn(f64, f64) -> f64, second: im
     samples.iter().zip(levelled).filter(is_sound).map(|(sample, _)| *sample).collect()
 }
 
-fn extremes(samples: &[Sample], pick: impl Fn(f64, f64) -> f64) -> Vec<Sample> {
+fn extremes(samples: &[Sample], reach_s: f64, pick: impl Fn(f64, f64) -> f64) -> Vec<Sample> {
     let extreme =
-        |&(t_s, size): &Sample| (t_s, near(samples, t_s, BLINK_REACH_S).iter().fold(size, |best, at| pick(best, at.1)));
+        |&(t_s, size): &Sample| (t_s, near(samples, t_s, reach_s).iter().fold(size, |best, at| pick(best, at.1)));
     samples.iter().map(extreme).collect()
 }
 
@@ -78,14 +99,4 @@ pub(super) fn running_median(samples: &[Sample], reach_s: impl Fn(f64) -> f64) -
 fn near(samples: &[Sample], t_s: f64, reach_s: f64) -> &[Sample] {
     let start = samples.partition_point(|at| at.0 < t_s - reach_s - HAIR_S);
     &samples[start..samples.partition_point(|at| at.0 <= t_s + reach_s + HAIR_S).max(start)]
-}
-
-/// One sample for every `interval_s`, the middle one by size, so that a fast sensor costs no more than a slow one.
-pub(super) fn thinned(samples: &[Sample], interval_s: f64) -> Vec<Sample> {
-    let slot = |at: &Sample| ((at.0 + HAIR_S) / interval_s).floor();
-    let middle = |group: &[Sample]| match group {
-        [only] => *only,
-        _ => (group[group.len() / 2].0, median(group.iter().map(|at| at.1))),
-    };
-    samples.chunk_by(|a, b| slot(a) == slot(b)).map(middle).collect()
 }

@@ -1,15 +1,24 @@
-//! What the classifier sees of a response, and the limits of physiology that hold whatever it says.
+//! What the classifier sees of a response.
 
 use serde::{Deserialize, Serialize};
 
+use super::artefacts::running_median;
 use super::{Response, Sample};
+use crate::numeric::median;
 
 /// The fitted curve is read at this interval.
 const GRID_S: f64 = 0.02;
-/// Speeds are taken over at least this long, so that noise between close samples is not read as speed.
-const SPEED_SPAN_S: f64 = 0.06;
+/// Its speed is taken over this many of those.
+const SPEED_STEPS: usize = 4;
+/// Its distance from the samples is taken after a median of this half-width, so that noise is not read as misfit.
+const MISFIT_REACH_S: f64 = 0.1;
+/// Its recovery is read from the samples of this last part of the window.
+const LAST_S: f64 = 0.12;
 
-const JOLT_ALLOWANCE_S: f64 = 0.05;
+/// A resting pupil wanders by this share in a second, so a smaller change is no constriction.
+const LEAST_CONSTRICTION: f64 = 0.03;
+/// With no light it seldom dips by this much.
+const DEEP: f64 = 0.15;
 
 /// Which numbers describe a response to the classifier.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -63,65 +72,59 @@ pub struct CurveFeatures {
     pub latency_s: f64,
     /// How long it takes from 25% to 75% of it.
     pub rise_s: f64,
-    /// When the fitted curve falls fastest.
-    pub steepest_s: f64,
-    /// The fastest constriction in the samples, in amplitudes a second.
+    /// Its fastest speed, in amplitudes a second.
     pub peak_speed: f64,
-    /// The largest constriction between two samples, in amplitudes.
-    pub jump: f64,
-    /// The same over the time that it took, in amplitudes a second, with an allowance for noise between close samples.
-    pub jolt: f64,
     /// The share of it that is undone by the end of the window.
     pub recovery: f64,
-    /// The typical distance of a sample from the curve, in amplitudes. The worst tenth are left out.
+    /// The typical distance of a sample from the curve, in amplitudes. Artefacts and the worst tenth are left out.
     pub misfit: f64,
 }
 
 impl CurveFeatures {
-    pub(super) fn of(samples: &[Sample], fitted: impl Fn(f64) -> f64) -> Self {
-        let end_s = samples.last().map_or(0.0, |last| last.0);
-        let depths: Vec<f64> = (0..=(end_s / GRID_S) as u32).map(|step| -fitted(f64::from(step) * GRID_S)).collect();
+    /// Reads `reflex` from `onset_s`. `samples` are all of them, and `misses` the distances of the sound ones from it.
+    pub(super) fn of(
+        reflex: impl Fn(f64) -> f64,
+        onset_s: f64,
+        samples: &[Sample],
+        misses: &[Sample],
+        end_s: f64,
+    ) -> Self {
+        let time_of = |step: f64| onset_s.min(end_s) + step * GRID_S;
+        let steps = 0..=((end_s - onset_s) / GRID_S) as u32;
+        let depths: Vec<f64> = steps.map(|step| -reflex(time_of(step.into()))).collect();
         let peak = (0..depths.len()).max_by(|&a, &b| depths[a].total_cmp(&depths[b])).unwrap_or(0);
         let amplitude = depths[peak].max(1e-3);
         let reaches = |share: f64| match depths.windows(2).position(|pair| pair[1] >= share * amplitude) {
-            Some(at) => GRID_S * (at as f64 + (share * amplitude - depths[at]) / (depths[at + 1] - depths[at])),
+            Some(at) => time_of(at as f64 + (share * amplitude - depths[at]) / (depths[at + 1] - depths[at])),
             None => end_s,
         };
-        // One sample more, since the fall may end inside a gap.
-        let falling = &samples[..(samples.partition_point(|at| at.0 <= reaches(0.95) + 0.13) + 1).min(samples.len())];
-        let drops = falling.windows(2).map(|pair| ((pair[0].1 - pair[1].1) / amplitude, pair[1].0 - pair[0].0));
-        let speed = |(index, from): (usize, &Sample)| {
-            falling[index..].iter().find(|to| to.0 - from.0 >= SPEED_SPAN_S).map(|to| (from.1 - to.1) / (to.0 - from.0))
-        };
-        let fall = |at: usize| depths[at + 5] - depths[at];
-        let steepest = (0..depths.len().saturating_sub(5)).max_by(|&a, &b| fall(a).total_cmp(&fall(b))).unwrap_or(0);
-        let mut misses: Vec<f64> = samples.iter().map(|&(t_s, change)| (change - fitted(t_s)).powi(2)).collect();
-        let kept = misses.len() - misses.len() / 10;
-        misses.select_nth_unstable_by(kept - 1, f64::total_cmp);
-        let last_depth =
-            crate::numeric::median(samples.iter().rev().take_while(|at| at.0 > end_s - 0.1).map(|at| -at.1));
+        let falls = depths.windows(SPEED_STEPS + 1).map(|span| span[SPEED_STEPS] - span[0]);
+        let lit = &misses[misses.partition_point(|at| at.0 < 0.0).min(misses.len() - 1)..];
+        let mut squares: Vec<f64> = running_median(lit, |_| MISFIT_REACH_S).iter().map(|at| at.1 * at.1).collect();
+        let kept = squares.len() - squares.len() / 10;
+        squares.select_nth_unstable_by(kept - 1, f64::total_cmp);
+        // Artefacts count here: after a lid has lifted, it is the samples off the curve that are true.
+        let last_s = samples[samples.len() - 1].0 - LAST_S;
+        let last_depth = median(samples.iter().rev().take_while(|at| at.0 > last_s).map(|at| -at.1));
         Self {
             amplitude,
-            peak_s: peak as f64 * GRID_S,
+            peak_s: time_of(peak as f64),
             latency_s: reaches(0.25) - (reaches(0.6) - reaches(0.25)) * 0.25 / 0.35,
             rise_s: reaches(0.75) - reaches(0.25),
-            steepest_s: GRID_S * (steepest as f64 + 2.5),
-            misfit: (misses[..kept].iter().sum::<f64>() / kept as f64).sqrt() / amplitude,
-            peak_speed: falling.iter().enumerate().filter_map(speed).fold(0.0, f64::max) / amplitude,
-            jump: drops.clone().map(|(drop, _)| drop).fold(0.0, f64::max),
-            jolt: drops.map(|(drop, span_s)| drop / (span_s + JOLT_ALLOWANCE_S)).fold(0.0, f64::max),
+            peak_speed: falls.fold(0.0, f64::max) / (SPEED_STEPS as f64 * GRID_S * amplitude),
+            misfit: (squares[..kept].iter().sum::<f64>() / kept as f64).sqrt() / amplitude,
             recovery: (1.0 - last_depth / amplitude).clamp(0.0, 1.0),
         }
     }
 
-    /// Whether the pupil shrank by more than it wanders in a second.
+    /// Whether the pupil shrank by more than it wanders.
     pub fn is_constriction(&self) -> bool {
-        self.amplitude >= 0.05
+        self.amplitude >= LEAST_CONSTRICTION
     }
 
-    /// Whether it shrank by more than it ever dips with no light.
+    /// Whether it shrank by as much as the capture guide asks of a light.
     pub fn is_deep(&self) -> bool {
-        self.amplitude >= 0.15
+        self.amplitude >= DEEP
     }
 
     /// A textbook reflex.
@@ -131,10 +134,7 @@ impl CurveFeatures {
         peak_s: 1.0,
         latency_s: 0.25,
         rise_s: 0.3,
-        steepest_s: 0.4,
         peak_speed: 2.2,
-        jump: 0.1,
-        jolt: 1.0,
         recovery: 0.0,
         misfit: 0.02,
     };

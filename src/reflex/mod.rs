@@ -4,20 +4,24 @@
 
 mod answers;
 mod artefacts;
+mod coverage;
 mod features;
+mod first_guess;
 mod fit;
 mod kohn_clynes;
 mod movement;
 mod response;
 mod schedule;
+mod staircase;
 mod window;
 
-pub use answers::check_answers;
+pub use answers::Answers;
+pub use coverage::Coverage;
 pub use features::{CurveFeatures, FeatureSet};
 pub use kohn_clynes::Parameters;
 pub use response::Response;
-pub use schedule::{CHALLENGE_S, draw_flashes};
-pub use window::{LEAD_IN_S, LONGEST_GAP_S, WINDOW_S};
+pub use schedule::{CHALLENGE_S, challenge_start_s, draw_flashes, split_into_challenges};
+pub use window::{LEAD_IN_S, WINDOW_S};
 
 /// One measurement: seconds since the light, and a size.
 pub type Sample = (f64, f64);

@@ -14,7 +14,7 @@ pub(super) const MOST_ANSWERS: usize = 6;
 const SPEED_SPANS_S: std::ops::Range<f64> = 0.09..0.2;
 /// The shapes tried: their time constants of constriction, times of turning back, and time constants of recovery.
 const CONSTRICTIONS_S: [f64; 4] = [0.25, 0.5, 1.0, 2.0];
-const TURNS_S: [f64; 5] = [0.4, 0.7, 1.0, 1.3, 1.6];
+const TURNS_S: [f64; 5] = [0.3, 0.45, 0.7, 1.0, 1.4];
 const RECOVERIES_S: [f64; 3] = [1.0, 2.0, 4.0];
 /// A muscle takes about this long to gather speed.
 const EASE_S: f64 = 0.03;

@@ -9,6 +9,9 @@ pub const CHALLENGE_S: f64 = 6.0;
 const FLASH_MS: u32 = 250;
 /// When flashes may start. The last leaves time to see its answer.
 const ONSETS_MS: std::ops::RangeInclusive<u32> = 200..=5200;
+const FIRST_ONSET_S: f64 = *ONSETS_MS.start() as f64 / 1e3;
+const LAST_ONSET_S: f64 = *ONSETS_MS.end() as f64 / 1e3;
+const MOST_FLASHES: usize = 3;
 /// The least time between flashes: the first reflex is judged whole before the second can touch it.
 const LEAST_SPACING_MS: u32 = 1000;
 /// Successive spacings differ by at least this, so that no regular pulse fits both.
@@ -32,4 +35,26 @@ pub fn draw_flashes(rng: &mut impl Rng) -> Vec<Flash> {
                 .collect();
         }
     }
+}
+
+/// When the challenge of `flashes` starts: at 0 s, unless they are a later part of a long recording.
+pub fn challenge_start_s(flashes: &[Flash]) -> f64 {
+    match flashes {
+        [first, ..] if !flashes.iter().all(|flash| (0.0..=LAST_ONSET_S).contains(&flash.on_s)) => {
+            first.on_s - FIRST_ONSET_S
+        }
+        _ => 0.0,
+    }
+}
+
+/// The flashes of a long recording, in order, cut into groups that each fit one challenge.
+pub fn split_into_challenges(mut flashes: &[Flash]) -> Vec<&[Flash]> {
+    let mut groups = Vec::new();
+    while let Some(first) = flashes.first() {
+        let fits = |flash: &&Flash| flash.on_s - first.on_s <= LAST_ONSET_S - FIRST_ONSET_S + 0.001;
+        let (group, rest) = flashes.split_at(flashes.iter().take(MOST_FLASHES).take_while(fits).count().max(1));
+        groups.push(group);
+        flashes = rest;
+    }
+    groups
 }

@@ -6,9 +6,9 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::TraceSample;
-use super::train_reflex::PAPER_CANDIDATES;
+use super::folds::{Folded, ramp_loss};
 use crate::reflex::{FeatureSet, Response};
-use crate::svm::{Example, Settings};
+use crate::svm::{Example, Kernel, Settings};
 
 /// One point of the paper's figures 6 to 8.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -29,9 +29,26 @@ pub struct CzajkaRow {
     pub apcer_svm_only: f64,
 }
 
-/// The errors of each kernel every 0.2 s from 1.6 to 5 s, as far as both classes have captures that long.
-pub fn czajka_experiment(samples: &[TraceSample]) -> Vec<CzajkaRow> {
-    (8..=25).into_par_iter().flat_map_iter(|fifths| at_window(samples, f64::from(fifths) / 5.0)).collect()
+/// The paper's observation times: every 0.2 s from 1.6 to 5 s.
+pub const PAPER_WINDOWS_S: [f64; 18] =
+    [1.6, 1.8, 2.0, 2.2, 2.4, 2.6, 2.8, 3.0, 3.2, 3.4, 3.6, 3.8, 4.0, 4.2, 4.4, 4.6, 4.8, 5.0];
+/// The paper's three kernels. It tunes the polynomial's order and the radial kernel's attenuation on each gallery.
+pub(super) const PAPER_KERNELS: [(&str, &[Kernel]); 3] = [
+    ("linear", &[Kernel::Dot]),
+    ("polynomial", &[Kernel::Polynomial { d: 2 }, Kernel::Polynomial { d: 3 }]),
+    ("radial basis", &[Kernel::Rbf { r: 0.04 }, Kernel::Rbf { r: 0.15 }, Kernel::Rbf { r: 0.6 }]),
+];
+/// A gallery's subjects are dealt into this many folds for that.
+const TUNING_FOLDS: usize = 3;
+
+/// `kernels`, at the cost of a margin violation that the paper leaves at its default.
+pub(super) fn paper_settings(kernels: &[Kernel]) -> Vec<Settings> {
+    kernels.iter().map(|&kernel| Settings { kernel, cost: 1.0 }).collect()
+}
+
+/// The errors of each kernel at each of `windows_s` for which both classes have captures that long.
+pub fn czajka_experiment(samples: &[TraceSample], windows_s: &[f64]) -> Vec<CzajkaRow> {
+    windows_s.par_iter().flat_map_iter(|&window_s| at_window(samples, window_s)).collect()
 }
 
 fn at_window(samples: &[TraceSample], window_s: f64) -> Vec<CzajkaRow> {
@@ -42,11 +59,16 @@ fn at_window(samples: &[TraceSample], window_s: f64) -> Vec<CzajkaRow> {
     };
     let cases: Vec<(String, Example, f64)> = samples.iter().filter_map(measure).collect();
     let subjects: BTreeSet<&String> = cases.iter().map(|case| &case.0).collect();
-    let row = |(kernel, cost)| {
+    let fold_of = |subject: &String| subjects.range::<&String, _>(..subject).count() % TUNING_FOLDS;
+    let row = |(name, kernels): (&str, &[Kernel])| {
         let (mut live, mut attacks, mut rejected, mut accepted, mut accepted_by_svm) = (0, 0, 0, 0, 0);
         for &subject in &subjects {
             let (probe, gallery): (Vec<_>, Vec<_>) = cases.iter().partition(|case| case.0 == *subject);
-            let svm = Settings { kernel, cost }.train(&gallery.iter().map(|case| &case.1).collect::<Vec<_>>()).ok()?;
+            let folded = Folded(gallery.iter().map(|case| (case.1.clone(), fold_of(&case.0))).collect());
+            let candidates = paper_settings(kernels);
+            // A gallery too small to fold keeps the first candidate.
+            let tuned = (candidates.len() > 1).then(|| folded.choose(&candidates, TUNING_FOLDS, ramp_loss).ok());
+            let svm = folded.train(tuned.flatten().unwrap_or(candidates[0]), None).ok()?;
             // The paper's threshold is the one that rejects no live capture of the gallery.
             let least_fit = gallery.iter().filter(|case| case.1.is_live).map(|case| case.2).fold(1.0, f64::min);
             for (_, example, goodness_of_fit) in probe {
@@ -63,7 +85,7 @@ fn at_window(samples: &[TraceSample], window_s: f64) -> Vec<CzajkaRow> {
         }
         let share = |errors: usize, count: usize| errors as f64 / count as f64;
         (live > 0 && attacks > 0).then(|| CzajkaRow {
-            kernel: kernel.to_string(),
+            kernel: name.to_owned(),
             window_s,
             live,
             attacks,
@@ -72,5 +94,5 @@ fn at_window(samples: &[TraceSample], window_s: f64) -> Vec<CzajkaRow> {
             apcer_svm_only: share(accepted_by_svm, attacks),
         })
     };
-    PAPER_CANDIDATES.into_iter().filter_map(row).collect()
+    PAPER_KERNELS.into_iter().filter_map(row).collect()
 }

@@ -6,23 +6,43 @@ use rand::seq::IndexedRandom;
 use rand::{Rng, RngExt};
 use rand_distr::{Distribution, StandardNormal, Triangular};
 
+use super::manifest::RESTING;
 use super::{Label, TraceSample};
 use crate::capture::{Flash, Trace};
 use crate::numeric::median;
-use crate::reflex::{Response, Sample};
+use crate::reflex::{CHALLENGE_S, Response, Sample};
 
 /// How far the claimed light of a mistimed copy is from the real one.
 pub const MISTIMED_BY_S: [f64; 6] = [-1.0, -0.7, -0.5, 0.5, 0.7, 1.0];
 
 /// The frame rates, depths and latencies that live variants range over.
 const RATES: [f64; 8] = [9.0, 12.0, 15.0, 25.0, 25.0, 30.0, 30.0, 60.0];
-const DEPTHS: Range<f64> = 0.09..0.6;
-const LATENCIES_S: Range<f64> = 0.1..0.5;
+const DEPTHS: Range<f64> = 0.115..0.62;
+const LATENCIES_S: Range<f64> = 0.04..0.55;
 /// How deep a pupil dips with no light.
-const DIP_DEPTHS: Range<f64> = 0.04..0.16;
+const DIP_DEPTHS: Range<f64> = 0.04..0.12;
 /// The latencies of mistimed variants.
-const TOO_SOON_S: Range<f64> = -0.7..-0.02;
-const TOO_LATE_S: Range<f64> = 0.62..1.0;
+const TOO_SOON_S: Range<f64> = -0.4..-0.02;
+const TOO_LATE_S: Range<f64> = 0.62..0.9;
+/// How much faster or slower than its source a variant runs.
+const PACES: Range<f64> = 0.75..1.35;
+/// This share of variants answer a short flash, and turn back this long after they began.
+const SHORT_FLASH_SHARE: f64 = 0.4;
+const TURNS_S: Range<f64> = 0.25..0.65;
+/// A pupil takes about this long to turn, and recovers with this time constant.
+const TURNING_S: f64 = 0.15;
+const RECOVERY_S: f64 = 0.9;
+/// The noisiest tracker, as a share of the size, and how fast a pupil may be drifting until its reflex begins.
+const MOST_NOISE: f64 = 0.04;
+const SLOPES: Range<f64> = -0.08..0.25;
+/// This share of variants have a gap, of this length.
+const GAP_SHARE: f64 = 0.2;
+const GAPS_S: Range<f64> = 0.05..0.22;
+/// In a challenge, later answers are this share of the first one's depth, and this much later.
+const LATER_DEPTHS: Range<f64> = 0.5..0.9;
+const LATER_DELAYS_S: Range<f64> = 0.0..0.04;
+/// A challenge is composed at this many samples a second.
+const CHALLENGE_RATE: f64 = 30.0;
 
 /// A copy of a live `sample` that claims the light `by_s` after it really came, as a replayed recording would.
 pub fn mistimed(sample: &TraceSample, by_s: f64, window_s: f64) -> Option<TraceSample> {
@@ -39,7 +59,39 @@ pub fn mistimed(sample: &TraceSample, by_s: f64, window_s: f64) -> Option<TraceS
     let after = held(last, last[2].0, flash.on_s + window_s - last[2].0, interval_s);
     let (t_s, sizes): (Vec<f64>, Vec<f64>) = before.chain(measured.iter().copied()).chain(after).unzip();
     let trace = Trace::new(t_s, sizes.into_iter().map(Some)).ok()?;
-    Some(TraceSample { label: relabelled(sample, Some("mistimed")), trace, flash, is_exact: true })
+    Some(TraceSample { label: relabelled(sample, Some("mistimed")), trace, flash, is_exact: true, iris: None })
+}
+
+/// How far into its constriction a pupil is, and how much of that it keeps, `since_s` after it began to answer a flash
+/// that makes it turn back after `turn_s`.
+fn turned(since_s: f64, turn_s: f64) -> (f64, f64) {
+    let after_s = (since_s - turn_s).max(0.0);
+    let eased_s = after_s * after_s / (TURNING_S + after_s);
+    (since_s - eased_s, (-eased_s / RECOVERY_S).exp())
+}
+
+/// A challenge's trace: the real constriction of `reflex`, cut short as after a brief flash, at each of `onsets_s`, on
+/// the wander of a real `resting` pupil.
+pub fn composed(reflex: &Response, resting: Option<&Trace>, onsets_s: &[f64], rng: &mut impl Rng) -> Option<Trace> {
+    let (turn_s, latency_s) = (rng.random_range(TURNS_S), reflex.curve.latency_s);
+    let later = |on_s: &f64| (on_s + rng.random_range(LATER_DELAYS_S), rng.random_range(LATER_DEPTHS));
+    let answers: Vec<(f64, f64)> =
+        onsets_s.first().map(|&on_s| (on_s, 1.0)).into_iter().chain(onsets_s.iter().skip(1).map(later)).collect();
+    let answer = |t_s: f64| {
+        let (since_s, kept) = turned(t_s - latency_s, turn_s);
+        // The source's own drift before its reflex is no part of the answer.
+        if since_s < -TURNING_S / 2.0 { 0.0 } else { at(&reflex.samples, latency_s + since_s) * kept }
+    };
+    let wander: Vec<Sample> = resting.map_or(vec![(0.0, 1.0)], |resting| resting.measured().collect());
+    let (first_s, length_s) = (wander.first()?.0, (wander.last()?.0 - wander.first()?.0).max(1.0));
+    // A short recording runs forwards and then backwards.
+    let resting_size = |t_s: f64| at(&wander, first_s + length_s - (t_s % (2.0 * length_s) - length_s).abs());
+    let size = |&t_s: &f64| {
+        Some(answers.iter().fold(resting_size(t_s), |size, (on_s, depth)| size * (1.0 + depth * answer(t_s - on_s))))
+    };
+    let t_s: Vec<f64> =
+        (0..(CHALLENGE_S * CHALLENGE_RATE) as u32).map(|step| f64::from(step) / CHALLENGE_RATE).collect();
+    Trace::new(t_s.clone(), t_s.iter().map(size)).ok()
 }
 
 fn relabelled(sample: &TraceSample, species: Option<&str>) -> Label {
@@ -75,7 +127,7 @@ impl<'a, R: Rng> Deriver<'a, R> {
     }
 
     /// Such a reflex, too soon or too late for the light.
-    pub(super) fn mistimed(&mut self) -> Option<TraceSample> {
+    fn mistimed(&mut self) -> Option<TraceSample> {
         let latencies_s = if self.rng.random_bool(0.5) { TOO_SOON_S } else { TOO_LATE_S };
         let latency_s = self.rng.random_range(latencies_s);
         let depth = self.depth();
@@ -84,18 +136,17 @@ impl<'a, R: Rng> Deriver<'a, R> {
 
     fn reflex(&mut self, latency_s: f64, depth: f64, species: Option<&str>) -> Option<TraceSample> {
         let curve = self.response.curve;
-        let pace = self.rng.random_range(0.75..1.35);
+        let pace = self.rng.random_range(PACES);
         // After a short flash the pupil turns back within the window.
-        let turn_s = if self.rng.random_bool(0.3) { self.rng.random_range(0.3..0.65) } else { f64::INFINITY };
+        let turn_s =
+            if self.rng.random_bool(SHORT_FLASH_SHARE) { self.rng.random_range(TURNS_S) } else { f64::INFINITY };
         let change = |source: &[Sample], t_s: f64| {
-            let turned_s = (t_s - latency_s - turn_s).max(0.0);
-            let kept = (-turned_s * turned_s / (0.15 + turned_s) / 1.2).exp();
-            let since_s = t_s - latency_s - turned_s * turned_s / (0.15 + turned_s);
+            let (since_s, kept) = turned(t_s - latency_s, turn_s);
             at(source, curve.latency_s + since_s * pace) * kept
         };
         let steps = (0..24).map(|step| latency_s + f64::from(step) * 0.04);
         let reached = steps.map(|t_s| -change(&self.response.samples, t_s)).fold(1e-3, f64::max);
-        self.film(species, depth, |source, t_s| change(source, t_s) * depth / reached)
+        self.film(species, |source, t_s| change(source, t_s) * depth / reached)
     }
 
     /// Another moment of a trace that has no reflex, from a pupil that wanders more.
@@ -103,18 +154,32 @@ impl<'a, R: Rng> Deriver<'a, R> {
         let spare_s = (self.changes.last()?.0 - self.window_s).max(0.0);
         let (start_s, gain) = (self.rng.random_range(0.0..=spare_s), self.rng.random_range(-2.5..2.5));
         let species = self.sample.label.species.clone();
-        self.film(species.as_deref(), 0.1, |source, t_s| gain * (at(source, start_s + t_s) - at(source, start_s)))
+        self.film(species.as_deref(), |source, t_s| gain * (at(source, start_s + t_s) - at(source, start_s)))
+    }
+
+    /// One of the attacks that a real reflex allows, in the mix that the classifier is trained on.
+    pub(super) fn attack(&mut self) -> Option<TraceSample> {
+        type Make<'a, R> = fn(&mut Deriver<'a, R>) -> Option<TraceSample>;
+        let mix: [(Make<R>, u32); 6] = [
+            (Self::dip, 6),
+            (Self::restless, 3),
+            (Self::mistimed, 3),
+            (Self::partial_blink, 2),
+            (|deriver| deriver.cut(1), 1),
+            (|deriver| deriver.cut(2), 1),
+        ];
+        mix.choose_weighted(&mut self.rng, |kind| kind.1).ok()?.0(self)
     }
 
     /// A shallow dip at any moment, as a change of focus or attention causes. It has a reflex's shape, so only a
     /// clean one at just the right moment can be told from it.
-    pub(super) fn dip(&mut self) -> Option<TraceSample> {
+    fn dip(&mut self) -> Option<TraceSample> {
         let (latency_s, depth) = (self.rng.random_range(0.0..0.7), self.rng.random_range(DIP_DEPTHS));
-        self.reflex(latency_s, depth, Some("no_reflex"))
+        self.reflex(latency_s, depth, Some(RESTING))
     }
 
     /// A pupil that moves for reasons of its own, such as attention and focus: a slope that drifts at random.
-    pub(super) fn restless(&mut self) -> Option<TraceSample> {
+    fn restless(&mut self) -> Option<TraceSample> {
         let (speed, memory): (f64, f64) = (self.rng.random_range(0.04..0.16), self.rng.random_range(0.85..0.96));
         let (mut change, mut slope) = (0.0, speed * self.rng.sample::<f64, _>(StandardNormal));
         let mut step = |t_s: f64| {
@@ -126,7 +191,7 @@ impl<'a, R: Rng> Deriver<'a, R> {
             (0..(self.window_s / 0.04) as u32 + 12).map(|index| step(f64::from(index) * 0.04 - 0.3)).collect();
         // Only a constriction could be mistaken for a reflex.
         let sign = (at(&path, 0.0) - at(&path, 0.9)).signum();
-        self.film(Some("no_reflex"), 0.1, |_, t_s| sign * at(&path, t_s))
+        self.film(Some(RESTING), |_, t_s| sign * at(&path, t_s))
     }
 
     /// Stills with ever smaller pupils, swapped in `swaps` steps when the reflex is due.
@@ -134,7 +199,7 @@ impl<'a, R: Rng> Deriver<'a, R> {
         let (depth, first_s, apart_s) =
             (self.depth(), self.rng.random_range(0.2..0.6), self.rng.random_range(0.25..0.4));
         let swapped = move |t_s: f64| (0..swaps).filter(|&swap| t_s >= first_s + swap as f64 * apart_s).count();
-        self.film(Some("cut"), depth, |_, t_s| -depth * swapped(t_s) as f64 / swaps as f64)
+        self.film(Some("cut"), |_, t_s| -depth * swapped(t_s) as f64 / swaps as f64)
     }
 
     /// A lid that dips over the pupil when the reflex is due, and lifts again.
@@ -145,7 +210,7 @@ impl<'a, R: Rng> Deriver<'a, R> {
         let closure = move |t_s: f64| {
             (std::f64::consts::PI * ((t_s - start_s) / length_s).clamp(0.0, 1.0).powf(0.63)).sin().powi(2)
         };
-        self.film(Some("partial_blink"), depth, |_, t_s| -depth * closure(t_s))
+        self.film(Some("partial_blink"), |_, t_s| -depth * closure(t_s))
     }
 
     fn depth(&mut self) -> f64 {
@@ -154,26 +219,23 @@ impl<'a, R: Rng> Deriver<'a, R> {
 
     /// Records `change` with some camera: its own rate and noise, perhaps a gap, and a pupil that was already drifting.
     /// Every class goes through here, so that none of this can tell them apart.
-    fn film(
-        &mut self,
-        species: Option<&str>,
-        depth: f64,
-        change: impl Fn(&[Sample], f64) -> f64,
-    ) -> Option<TraceSample> {
+    fn film(&mut self, species: Option<&str>, change: impl Fn(&[Sample], f64) -> f64) -> Option<TraceSample> {
         let rng = &mut self.rng;
         let interval_s = 1.0 / RATES.choose(rng)?;
-        let noise = rng.random::<f64>().powi(2) * 0.018;
-        let drift = rng.random_range(-0.12..0.25) * depth * rng.random::<f64>();
-        let gap_start_s = if rng.random_bool(0.2) { rng.random_range(0.0..self.window_s) } else { f64::INFINITY };
-        let gap_s = gap_start_s..gap_start_s + rng.random_range(0.05..0.22);
+        let noise = rng.random::<f64>().powi(3) * MOST_NOISE;
+        let drift = rng.random_range(SLOPES) * rng.random::<f64>();
+        let gap_start_s = if rng.random_bool(GAP_SHARE) { rng.random_range(0.0..self.window_s) } else { f64::INFINITY };
+        let gap_s = gap_start_s..gap_start_s + rng.random_range(GAPS_S);
         let start_s = -rng.random_range(0.0..0.3);
         let t_s: Vec<f64> = (0..)
             .map(|step| start_s + f64::from(step) * interval_s)
             .take_while(|&t_s| t_s < self.window_s + interval_s)
             .collect();
         let size = |&t_s: &f64| {
-            let size =
-                1.0 + change(&self.changes, t_s) + drift * t_s.min(0.5) + noise * rng.sample::<f64, _>(StandardNormal);
+            let size = 1.0
+                + change(&self.changes, t_s)
+                + drift * (t_s - 0.25).min(0.0)
+                + noise * rng.sample::<f64, _>(StandardNormal);
             (!gap_s.contains(&t_s)).then_some(size)
         };
         let sizes: Vec<_> = t_s.iter().map(size).collect();
@@ -182,6 +244,7 @@ impl<'a, R: Rng> Deriver<'a, R> {
             trace: Trace::new(t_s, sizes).ok()?,
             flash: Flash::at(0.0),
             is_exact: false,
+            iris: None,
         })
     }
 }

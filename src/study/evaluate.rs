@@ -5,13 +5,15 @@ use std::fmt;
 
 use rayon::prelude::*;
 use serde::Serialize;
+use unicode_normalization::UnicodeNormalization;
 
-use super::{Experiment, Label, Manifest, Row, Tick, judge_path};
-use crate::capture::Limits;
+use super::{Experiment, Label, Manifest, Recording, Row, Tick};
+use crate::capture::{Flash, Limits};
 use crate::error::fail;
 use crate::model::{Kind, ModelRef, Provenance, built_in};
-use crate::rates::{OperatingPoint, Rate, Scores, Summary, write_scores};
-use crate::verify::{Detail, Judge, Outcome, Verdict, judge_pair};
+use crate::rates::{OperatingPoint, Rate, Scope, Scores, Summary, write_scores};
+use crate::reflex::split_into_challenges;
+use crate::verify::{Detail, Judge, Outcome, Stimulus, Verdict, judge_pair};
 use crate::{Error, Reason, Result};
 
 /// The verdict on one capture.
@@ -31,6 +33,9 @@ pub struct Judged {
     /// Its place on the decision plane: the score and the goodness of fit, or F1 and F2.
     #[serde(skip)]
     pub(super) plane: Option<(f64, f64)>,
+    /// The kind of verdict that it is.
+    #[serde(skip)]
+    scope: Option<Scope>,
 }
 
 /// How a model did on a data set.
@@ -75,8 +80,10 @@ impl Evaluation {
             Kind::Pair => model.pair().map(drop)?,
         }
         let is_seen = |label: &&Label| {
-            label.is_live()
-                && model.content().provenance.live_subjects.contains(&Provenance::subject_key(&label.subject))
+            // Format 1 hashed a name as it was spelt, and so perhaps with its accents apart.
+            let spellings = [label.subject.clone(), label.subject.nfd().collect()];
+            let trained = &model.content().provenance.live_subjects;
+            label.is_live() && spellings.iter().any(|name| trained.contains(&Provenance::subject_key(name)))
         };
         let seen: BTreeSet<&str> =
             manifest.rows.iter().map(|row| &row.label).filter(is_seen).map(|label| &*label.subject).collect();
@@ -91,8 +98,13 @@ impl Evaluation {
         }
         let mut judge = judge.clone();
         judge.options.detail = true;
-        let captures: Vec<Judged> =
-            manifest.rows.par_iter().map(|row| Judged::of(row, &judge, limits)).inspect(|_| tick()).collect();
+        let captures: Vec<Judged> = manifest
+            .rows
+            .par_iter()
+            .map(|row| Judged::all_of(row, &judge, limits))
+            .inspect(|_| tick())
+            .flatten_iter()
+            .collect();
         if let Some(error) =
             captures[0].error.as_ref().filter(|_| captures.iter().all(|capture| capture.error.is_some()))
         {
@@ -103,6 +115,10 @@ impl Evaluation {
             Scores::gather(captures.iter().map(|capture| capture.label.scored(f64::from(mark(capture)))))
         };
         let (scores, point) = (scores_of(&captures), judge.operating_point());
+        let scopes: BTreeSet<Scope> = captures.iter().filter_map(|capture| capture.scope).collect();
+        let scope = scopes.first().copied().filter(|_| scopes.len() == 1);
+        let bpnrr = marked(|capture| capture.verdict != Outcome::Undetermined).npcer(1.0);
+        let measured = OperatingPoint::at(&scores, point.name.clone(), point.threshold);
         Ok(Self {
             model: model.reference(),
             kind: manifest.kind,
@@ -110,10 +126,10 @@ impl Evaluation {
                 .iter()
                 .any(|capture| capture.label.source.as_deref() == Some(super::train::SIMULATED_SOURCE)),
             subjects_seen_in_training: seen.len(),
-            calibrated: point.clone(),
-            measured: OperatingPoint::at(&scores, point.name.clone(), point.threshold),
+            calibrated: scope.map_or_else(|| point.clone(), |scope| model.rates_for(scope, point)),
+            measured: OperatingPoint { scope, retakes: Some(bpnrr), ..measured },
             summary: Summary::of(&scores),
-            bpnrr: marked(|capture| capture.verdict != Outcome::Undetermined).npcer(1.0),
+            bpnrr,
             apnrr: marked(|capture| capture.verdict == Outcome::Undetermined).apcers(1.0),
             live_not_accepted: marked(|capture| capture.verdict == Outcome::Live).npcer(1.0),
             experiment: None,
@@ -177,13 +193,38 @@ fn scores_of(captures: &[Judged]) -> Scores {
 }
 
 impl Judged {
-    fn of(row: &Row, judge: &Judge, limits: &Limits) -> Self {
-        let result = match row.flash {
-            Some(flash) => judge_path(judge, &row.path, |_, _| Ok(flash), (&row.timing, None), limits),
-            None => row.pair(limits).and_then(|pair| judge_pair(Some(judge), &pair, judge.options)),
+    /// The verdict on a row or, for a recording of a resting pupil or of more flashes than a challenge has, on each part.
+    fn all_of(row: &Row, judge: &Judge, limits: &Limits) -> Vec<Self> {
+        let parts = || -> Result<Vec<Self>> {
+            if row.is_pair() {
+                return Ok(vec![Self::of(
+                    row.label.clone(),
+                    judge_pair(Some(judge), &row.pair(limits)?, judge.options),
+                )]);
+            }
+            let window_s = judge.model().reflex()?.window_s;
+            let recording = Recording::read(&row.path, (&row.timing, None, None), row.end_s(window_s), limits)?;
+            let lights = if row.flashes.is_empty() { recording.resting_lights(window_s)? } else { Vec::new() };
+            let groups: Vec<&[Flash]> = lights.chunks(1).chain(split_into_challenges(&row.flashes)).collect();
+            let part = |flashes: &&[Flash]| {
+                let stimulus =
+                    if let [flash] = flashes { Stimulus::Light(*flash) } else { Stimulus::Challenge(flashes.to_vec()) };
+                Self::of(row.label.at(flashes[0], groups.len() > 1), recording.judge(judge, &stimulus))
+            };
+            Ok(groups.iter().map(part).collect())
         };
+        parts().unwrap_or_else(|error| vec![Self::of(row.label.clone(), Err(error))])
+    }
+
+    fn of(label: Label, result: Result<Verdict>) -> Self {
         let error = result.as_ref().err().map(Error::to_string);
         let Verdict { verdict, score, reasons, detail, .. } = result.unwrap_or_default();
+        let scope = detail.as_ref().map(|detail| match detail {
+            Detail::Reflex(detail) if detail.flashes.len() > 1 => Scope::Challenge,
+            Detail::Reflex(detail) if detail.frames.is_empty() => Scope::Trace,
+            Detail::Reflex(_) => Scope::Sequence,
+            Detail::Pair(_) => Scope::Pair,
+        });
         let plane = match detail {
             Some(Detail::Reflex(detail)) => score.zip(detail.goodness_of_fit),
             Some(Detail::Pair(detail)) => {
@@ -191,7 +232,7 @@ impl Judged {
             }
             None => None,
         };
-        Self { label: row.label.clone(), verdict, score, reasons, error, plane }
+        Self { label, verdict, score, reasons, error, plane, scope }
     }
 }
 

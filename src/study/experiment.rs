@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{CzajkaRow, LeeSonResults, Manifest, Tick, czajka_experiment, lee_son_experiment};
+use super::{CzajkaRow, LeeSonResults, Manifest, PAPER_WINDOWS_S, Tick, czajka_experiment, lee_son_experiment};
 use crate::Result;
 use crate::capture::Limits;
 use crate::error::fail;
@@ -23,7 +23,8 @@ impl Experiment {
     pub fn run(manifest: &Manifest, limits: &Limits, tick: Tick) -> Result<Self> {
         match manifest.kind {
             Kind::Pair => lee_son_experiment(&manifest.pairs(limits, tick).samples, 0).map(Self::LeeSon),
-            Kind::Reflex => match czajka_experiment(&manifest.traces(1.6, 5.0, limits, tick).samples) {
+            Kind::Reflex => match czajka_experiment(&manifest.traces(1.6, 5.0, limits, tick).samples, &PAPER_WINDOWS_S)
+            {
                 rows if rows.is_empty() => fail!(
                     UnusableData,
                     "the experiment needs live captures and attacks of 1.6 s or more, each from 2 or more subjects"

@@ -1,15 +1,16 @@
 //! Measures a manifest's captures, in parallel.
 
-use std::path::Path;
-
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::{Manifest, Row, Tick};
-use crate::capture::{Clip, Flash, Limits, RawShape, Timing, Trace, TraceFile};
+use super::{Manifest, Recording, Row, Tick};
+use crate::capture::{Flash, Limits, Trace};
 use crate::pair::{PairCapture, PairNumbers, print_pattern_strength};
-use crate::verify::{Answer, Judge, Sequence, Stimulus, Verdict, pair_physics};
-use crate::{Error, Reason, Result};
+use crate::verify::{Answer, Outcome, pair_physics};
+use crate::{Reason, Result};
+
+/// A later light of a recording gives a sample only if the pupil had this long to settle.
+const SETTLING_S: f64 = 2.2;
 
 /// Who a capture is of, and what it is.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -31,8 +32,19 @@ impl Label {
         self.species.is_none()
     }
 
+    /// The label of the part of this capture that starts with `flash`, named after it if the capture `has_parts`.
+    pub(super) fn at(&self, flash: Flash, has_parts: bool) -> Self {
+        let name = if has_parts { format!("{} at {:.2} s", self.name, flash.on_s) } else { self.name.clone() };
+        Self { name, ..self.clone() }
+    }
+
     /// A row for [`Scores::gather`](crate::rates::Scores::gather).
     pub fn scored(&self, score: f64) -> (Option<&str>, Option<&str>, f64) {
+        (self.species.as_deref(), Some(&self.subject), score)
+    }
+
+    /// The same, where a capture that must be retaken has no score.
+    pub(super) fn trial(&self, score: Option<f64>) -> (Option<&str>, Option<&str>, Option<f64>) {
         (self.species.as_deref(), Some(&self.subject), score)
     }
 }
@@ -44,11 +56,14 @@ pub struct Unusable {
     pub path: String,
     /// Why.
     pub cause: String,
+    /// Its label, where it was read and a gate sent it back to be retaken.
+    #[serde(skip)]
+    pub(super) retake: Option<Label>,
 }
 
 impl Unusable {
     pub(super) fn because(label: &Label, reason: Reason) -> Self {
-        Self { path: label.name.clone(), cause: reason.to_string() }
+        Self { path: label.name.clone(), cause: reason.to_string(), retake: Some(label.clone()) }
     }
 }
 
@@ -63,6 +78,8 @@ pub struct TraceSample {
     pub flash: Flash,
     /// Whether the light's time is exact. A trace whose light was estimated shapes the classifier, but no rate.
     pub is_exact: bool,
+    /// For a clip, what the gate of the iris said: `Live` where it had no objection.
+    pub iris: Option<Outcome>,
 }
 
 /// A labelled, measured pair.
@@ -102,27 +119,43 @@ pub struct Extracted<T> {
     pub unusable: Vec<Unusable>,
 }
 
+impl<T> Extracted<T> {
+    /// The captures that were read, and that a gate sent back to be retaken.
+    pub fn retakes(&self) -> Vec<Label> {
+        self.unusable.iter().filter_map(|capture| capture.retake.clone()).collect()
+    }
+}
+
 impl Manifest {
-    /// The trace of each row, over at least `window_s` after its light and up to `wanted_s` where the eye stays in view.
+    /// A trace for each light of each row, or for each window of a resting one. It runs at least `window_s` past its
+    /// light, and up to `wanted_s` where the eye stays in view.
     pub fn traces(&self, window_s: f64, wanted_s: f64, limits: &Limits, tick: Tick) -> Extracted<TraceSample> {
-        self.extract(tick, |row| {
-            let flash = row.flash.ok_or_else(|| Error::missing("light_on_s"))?;
-            let trace = match Clip::is_at(&row.path) {
-                true => {
-                    let light = Stimulus::Light(flash);
-                    let sequence = Sequence::read(
-                        Clip::open(&row.path, None, limits)?,
-                        &row.timing,
-                        light.end_s(wanted_s.max(window_s)),
-                    )?;
-                    let over = |span_s: f64| sequence.trace(&row.timing, &light, light.end_s(span_s));
-                    over(wanted_s.max(window_s))?.or(over(window_s)?)
-                }
-                false => Ok(TraceFile::read(&row.path, limits)?.trace),
+        let Extracted { samples, unusable } = self.extract(tick, |row| {
+            let reach_s = wanted_s.max(window_s);
+            let recording = Recording::read(&row.path, (&row.timing, None, None), row.end_s(reach_s), limits)?;
+            let is_settled = |&(index, flash): &(usize, &Flash)| {
+                index == 0 || flash.on_s - row.flashes[index - 1].on_s >= SETTLING_S
             };
-            trace.iter().try_for_each(|trace| flash.check_inside(trace.t_s()))?;
-            Ok(trace.map(|trace| TraceSample { label: row.label.clone(), trace, flash, is_exact: true }))
-        })
+            let lights = match row.flash {
+                Some(_) => row.flashes.iter().enumerate().filter(is_settled).map(|(_, &flash)| flash).collect(),
+                None => recording.resting_lights(window_s)?,
+            };
+            let sample = |flash: Flash| {
+                let label = row.label.at(flash, row.flashes.len() != 1);
+                Ok(recording.trace(flash, window_s, reach_s)?.map(|(trace, iris)| TraceSample {
+                    label,
+                    trace,
+                    flash,
+                    is_exact: true,
+                    iris,
+                }))
+            };
+            let (usable, lost): (Vec<_>, Vec<_>) =
+                lights.into_iter().map(sample).collect::<Result<Vec<_>>>()?.into_iter().partition(Result::is_ok);
+            // A recording is unusable only where none of its lights is.
+            Ok(if usable.is_empty() { lost } else { usable }.into_iter().collect::<Result<Vec<_>, Reason>>())
+        });
+        Extracted { samples: samples.concat(), unusable }
     }
 
     /// The measurements of each pair.
@@ -137,29 +170,13 @@ impl Manifest {
             match measured {
                 Ok(Ok(sample)) => rayon::iter::Either::Left(sample),
                 Ok(Err(reason)) => rayon::iter::Either::Right(Unusable::because(&row.label, reason)),
-                Err(error) => {
-                    rayon::iter::Either::Right(Unusable { path: row.label.name.clone(), cause: error.message })
-                }
+                Err(error) => rayon::iter::Either::Right(Unusable {
+                    path: row.label.name.clone(),
+                    cause: error.message,
+                    retake: None,
+                }),
             }
         });
         Extracted { samples, unusable }
-    }
-}
-
-/// Judges the clip, folder or trace at `path`. `light` is given a trace file's own light times, if it has any.
-pub fn judge_path(
-    judge: &Judge,
-    path: &Path,
-    light: impl FnOnce(Option<f64>, Option<f64>) -> Result<Flash>,
-    (timing, raw): (&Timing, Option<RawShape>),
-    limits: &Limits,
-) -> Result<Verdict> {
-    if Clip::is_at(path) {
-        let stimulus = Stimulus::Light(light(None, None)?);
-        let end_s = stimulus.end_s(judge.model().reflex()?.window_s);
-        judge.sequence(&Sequence::read(Clip::open(path, raw, limits)?, timing, end_s)?, timing, &stimulus)
-    } else {
-        let file = TraceFile::read(path, limits)?;
-        judge.trace(&file.trace, &Stimulus::Light(light(file.light_on_s, file.light_off_s)?))
     }
 }

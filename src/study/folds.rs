@@ -65,6 +65,11 @@ impl Folded {
         )
     }
 
+    /// Trains on every example, and says how many of them training could not settle.
+    pub(super) fn train_and_check(&self, settings: Settings) -> Result<(Svm, usize)> {
+        settings.train_and_check(&self.0.iter().map(|(example, _)| example).collect::<Vec<_>>())
+    }
+
     /// For each of `count` folds, the machine that has not seen it.
     pub(super) fn machines(&self, settings: Settings, count: usize) -> Result<Vec<Svm>> {
         (0..count).into_par_iter().map(|fold| self.train(settings, Some(fold))).collect()

@@ -2,6 +2,7 @@
 //!
 //! Captures are measured by the same code that serves them.
 
+mod calibrate;
 mod czajka;
 mod derive;
 mod evaluate;
@@ -11,18 +12,21 @@ mod folds;
 mod lee_son;
 mod manifest;
 mod plots;
+mod recording;
 mod report;
 mod train;
 mod train_pair;
 mod train_reflex;
 
-pub use czajka::{CzajkaRow, czajka_experiment};
-pub use derive::{MISTIMED_BY_S, mistimed};
+pub use czajka::{CzajkaRow, PAPER_WINDOWS_S, czajka_experiment};
+pub use derive::{MISTIMED_BY_S, composed, mistimed};
 pub use evaluate::{Evaluation, Judged};
 pub use experiment::Experiment;
-pub use extract::{Extracted, Label, PairSample, TraceSample, Unusable, judge_path};
+pub use extract::{Extracted, Label, PairSample, TraceSample, Unusable};
 pub use lee_son::{LeeSonResults, lee_son_experiment};
 pub use manifest::{Manifest, Row};
+use recording::Recording;
+pub use recording::{Reading, judge_path};
 pub use train::{Trained, Training};
 
 /// Told each time a capture has been measured, from any thread.

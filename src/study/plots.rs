@@ -128,15 +128,22 @@ fn draw_fitted(titles: (&'static str, &'static str), series: Vec<Series>) -> Res
 pub(super) fn det(scores: &Scores) -> Result<String> {
     let thresholds = crate::svm::spread(&scores.thresholds(), 2000);
     let curve = |((species, trials), colour): ((&String, &Trials), &RGBColor)| {
-        let mut points: Vec<_> = thresholds
-            .iter()
-            .map(|&at| (deviate(trials.share_accepted(at)), deviate(scores.live.share_below(at))))
-            .collect();
+        let mut points: Vec<_> =
+            det_steps(trials, &scores.live, &thresholds).map(|(x, y)| (deviate(x), deviate(y))).collect();
         points.dedup();
         Series { name: species.clone(), colour: *colour, points, is_line: true }
     };
     let attacks = scores.attacks.iter().filter(|_| !scores.live.is_empty());
     draw(&Axis::det("APCER, %"), &Axis::det("NPCER, %"), attacks.zip(OTHERS.iter().cycle()).map(curve).collect())
+}
+
+/// The corners of a DET curve, as `(APCER, NPCER)`. It is a staircase: an APCER between those of two thresholds takes
+/// the stricter one, and so has its NPCER.
+fn det_steps(attacks: &Trials, live: &Trials, thresholds: &[f64]) -> impl Iterator<Item = (f64, f64)> {
+    thresholds.windows(2).flat_map(|pair| {
+        let npcer = live.share_below(pair[1]);
+        [(attacks.share_accepted(pair[0]), npcer), (attacks.share_accepted(pair[1]), npcer)]
+    })
 }
 
 /// The scores of the captures that were not ruled out, as shares of their class.
@@ -198,4 +205,13 @@ pub(super) fn error_by_window(rows: &[CzajkaRow]) -> Result<String> {
         },
     );
     draw_fitted(("observation time, s", "error, %"), lines.collect())
+}
+
+#[test]
+fn a_det_curve_does_not_cut_across_a_block_of_tied_scores() {
+    let live = (0..10).map(|index| (None, None, if index == 0 { RULED_OUT } else { 2.0 }));
+    let attacks = (0..10).map(|index| (Some("print"), None, if index == 0 { 1.0 } else { RULED_OUT }));
+    let scores = Scores::gather(live.chain(attacks));
+    let corners: Vec<_> = det_steps(&scores.attacks["print"], &scores.live, &scores.thresholds()).collect();
+    assert_eq!(corners[..2], [(1.0, 0.1), (0.1, 0.1)]);
 }

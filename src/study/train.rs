@@ -42,15 +42,15 @@ pub struct Trained {
 impl Training {
     /// Measures the captures of `manifest`, and trains on them.
     pub fn run(&self, manifest: &Manifest, limits: &Limits, tick: Tick) -> Trained {
-        let (mut unusable, trained) = match manifest.kind {
+        let (trained, mut unusable) = match manifest.kind {
             Kind::Reflex => {
                 // Mistimed copies look up to a second further.
                 let extracted = manifest.traces(self.window_s(), self.window_s() + 1.0, limits, tick);
-                (extracted.unusable, self.reflex(&extracted.samples))
+                (self.reflex(&extracted.samples, &extracted.retakes()), extracted.unusable)
             }
             Kind::Pair => {
                 let extracted = manifest.pairs(limits, tick);
-                (extracted.unusable, self.pair(&extracted.samples))
+                (self.pair(&extracted.samples, &extracted.retakes()), extracted.unusable)
             }
         };
         unusable.extend(trained.unusable);

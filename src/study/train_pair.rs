@@ -1,14 +1,14 @@
 //! Training and calibrating a pair model for one rig.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::folds::{Folded, Folds, strict_loss};
-use super::{PairSample, Trained, Training, Unusable};
+use super::{Label, PairSample, Trained, Training, Unusable};
 use crate::Result;
 use crate::error::fail;
 use crate::model::{Bands, Classifier, Content, Method, Model, PairModel, Rig, ZIr};
 use crate::numeric::{least_squares, median, quantile};
-use crate::rates::{RULED_OUT, Scores};
+use crate::rates::{RULED_OUT, Scope, Scores};
 use crate::svm::{Example, Kernel, Scaler, Settings};
 use crate::verify::PairFeatures;
 
@@ -48,16 +48,20 @@ pub(super) struct Case<'a> {
 
 impl Training {
     /// Trains on pairs. Live ones alone calibrate an envelope, whose APCER is unknown.
-    pub fn pair(&self, samples: &[PairSample]) -> Trained {
+    /// `unmeasured` are the captures that gave no sample, which count as retakes.
+    pub fn pair(&self, samples: &[PairSample], unmeasured: &[Label]) -> Trained {
         let rig = Rig::calibrate(samples);
         let unusable = samples
             .iter()
             .filter_map(|sample| Some(Unusable::because(&sample.label, rig.features(&sample.numbers).err()?)))
             .collect();
-        Trained { model: self.pair_content(samples, rig).and_then(Model::new), unusable }
+        let unplaced =
+            samples.iter().filter(|sample| rig.features(&sample.numbers).is_err()).map(|sample| &sample.label);
+        let retakes: Vec<&Label> = unplaced.chain(unmeasured).filter(|label| label.is_live()).collect();
+        Trained { model: self.pair_content(samples, &retakes, rig).and_then(Model::new), unusable }
     }
 
-    fn pair_content(&self, samples: &[PairSample], rig: Rig) -> Result<Content> {
+    fn pair_content(&self, samples: &[PairSample], retakes: &[&Label], rig: Rig) -> Result<Content> {
         let labels = samples.iter().map(|sample| &sample.label);
         let folds = Folds::deal(labels.clone(), self.seed)?;
         let cases = cases(samples.iter(), &rig, &folds);
@@ -87,6 +91,7 @@ impl Training {
         let blind = (0..folds.count).map(|fold| train(Some(fold))).collect::<Result<Vec<_>>>()?;
         let score =
             |case: &Case| case.sample.objection.map_or_else(|| blind[case.fold].score(&case.features), |_| RULED_OUT);
+        let scored = cases.iter().map(|case| case.sample.label.trial(Some(score(case))));
         let classifier = settings.map_or("an envelope of live captures".to_owned(), |settings| {
             format!("{} kernel with C = {}", settings.kernel, settings.cost)
         });
@@ -96,8 +101,10 @@ impl Training {
                 labels,
                 format!("{classifier}, calibrated by {}-fold cross-validation by subject", folds.count),
             ),
-            calibration: Scores::gather(cases.iter().map(|case| case.sample.label.scored(score(case)))),
+            calibration: Scores::gather_with_retakes(scored.chain(retakes.iter().map(|label| label.trial(None)))),
             method: Method::Pair(model),
+            scope: Some(Scope::Pair),
+            other_calibrations: BTreeMap::new(),
         })
     }
 }

@@ -23,6 +23,18 @@ pub enum Kernel {
 }
 
 impl Kernel {
+    /// Whether training could have chosen these parameters. A negative width turns a kernel inside out.
+    pub(super) fn is_sound(self) -> bool {
+        let (is_width, is_degree) = (|r: f64| r > 0.0 && r.is_finite(), |d: i32| (1..=10).contains(&d));
+        match self {
+            Self::Dot => true,
+            Self::Polynomial { d } => is_degree(d),
+            Self::Rbf { r } => is_width(r),
+            Self::Anova { r, d, .. } => is_width(r) && is_degree(d),
+            Self::Tanh { a, b } => is_width(a) && b.is_finite(),
+        }
+    }
+
     /// `k(x, y)`.
     #[inline]
     pub fn of(self, x: &[f64], y: &[f64]) -> f64 {

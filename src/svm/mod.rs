@@ -47,7 +47,8 @@ impl Svm {
 
     /// Whether the parts agree with each other and with a count of `features`, as they may not in an edited file.
     pub fn is_sound(&self, features: usize) -> bool {
-        self.scaler.is_sound(features)
+        self.kernel.is_sound()
+            && self.scaler.is_sound(features)
             && !self.alpha.is_empty()
             && self.alpha.len() == self.support_vectors.len()
             && self.support_vectors.iter().all(|vector| vector.len() == features)

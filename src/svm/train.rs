@@ -9,10 +9,14 @@ use super::{Kernel, Scaler, Svm};
 use crate::error::fail;
 use crate::{Code, Error, Result};
 
-/// linfa-svm holds the whole kernel matrix, so it is given at most this many examples at a time.
-const WORKING_SET: usize = 2400;
-/// Times the working set is renewed with the examples that the machine so far gets wrong.
-const ROUNDS: usize = 3;
+/// linfa-svm holds the whole kernel matrix, so it is first given at most this many examples, and never more than that many.
+const FIRST_WORKING_SET: usize = 1200;
+const LARGEST_WORKING_SET: usize = 5000;
+/// Each round brings in at most this many of the examples that the machine so far gets wrong.
+const NEWCOMERS: usize = 1200;
+const MOST_ROUNDS: usize = 12;
+/// An example is settled if it lies no further than this inside the margin.
+const MARGIN_SLACK: f64 = 0.05;
 /// The solver stops when no example breaks its optimality condition by more than this.
 const TOLERANCE: f64 = 1e-4;
 /// The share of the Gram matrix that a factor may leave out. Small pivots of an indefinite kernel are unstable.
@@ -40,6 +44,12 @@ pub struct Settings {
 impl Settings {
     /// Trains on `examples`. The same examples in the same order give the same machine.
     pub fn train(self, examples: &[&Example]) -> Result<Svm> {
+        self.train_and_check(examples).map(|(svm, _)| svm)
+    }
+
+    /// The same, with the number of examples that could not be taken into account. It is 0 where training converged,
+    /// and more only where the classes overlap in thousands of examples.
+    pub fn train_and_check(self, examples: &[&Example]) -> Result<(Svm, usize)> {
         let (live, attacks): (Vec<usize>, Vec<usize>) = (0..examples.len()).partition(|&at| examples[at].is_live);
         if live.is_empty() || attacks.is_empty() {
             fail!(
@@ -57,33 +67,29 @@ impl Settings {
             fail!(UnusableData, "every training example needs {width} finite features");
         }
         let scaler = Scaler::fit(examples.iter().map(|example| &example.features[..]));
-        if examples.len() <= WORKING_SET {
-            return self.solve(&scaler, examples).map(|(svm, _)| svm);
-        }
         // Chunking: only support vectors matter, so keep those and bring in the examples inside the margin.
-        let mut chosen = [spread(&live, WORKING_SET / 4), spread(&attacks, WORKING_SET / 4)].concat();
+        let mut chosen = match examples.len() <= FIRST_WORKING_SET {
+            true => (0..examples.len()).collect(),
+            false => [spread(&live, FIRST_WORKING_SET / 2), spread(&attacks, FIRST_WORKING_SET / 2)].concat(),
+        };
         for round in 1.. {
-            let (svm, is_support) = self.solve(&scaler, &chosen.iter().map(|&at| examples[at]).collect::<Vec<_>>())?;
-            let mut is_chosen = vec![false; examples.len()];
-            chosen.iter().for_each(|&at| is_chosen[at] = true);
-            let margin = |at: usize| svm.decide(&examples[at].features) * if examples[at].is_live { 1.0 } else { -1.0 };
-            let violators: Vec<usize> =
-                (0..examples.len()).filter(|&at| round < ROUNDS && !is_chosen[at] && margin(at) < 1.0).collect();
-            if violators.is_empty() {
-                return Ok(svm);
-            }
-            let supports: Vec<usize> =
-                chosen.iter().zip(is_support).filter_map(|(&at, is_support)| is_support.then_some(at)).collect();
-            chosen = spread(&[supports, violators].concat(), WORKING_SET - 400);
-            chosen.extend([spread(&live, 200), spread(&attacks, 200)].concat());
             chosen.sort_unstable();
-            chosen.dedup();
+            let svm = self.solve(&scaler, &chosen.iter().map(|&at| examples[at]).collect::<Vec<_>>())?;
+            let margin = |at: usize| svm.decide(&examples[at].features) * if examples[at].is_live { 1.0 } else { -1.0 };
+            let others = (0..examples.len()).filter(|at| chosen.binary_search(at).is_err());
+            let unsettled: Vec<usize> = others.filter(|&at| margin(at) < 1.0 - MARGIN_SLACK).collect();
+            // Those just outside the margin stay too, or they would come and go from round to round.
+            chosen.retain(|&at| margin(at) < 1.0 + 4.0 * MARGIN_SLACK);
+            let room = LARGEST_WORKING_SET.saturating_sub(chosen.len()).min(NEWCOMERS);
+            if unsettled.is_empty() || room == 0 || round == MOST_ROUNDS {
+                return Ok((svm, unsettled.len()));
+            }
+            chosen.extend(spread(&unsettled, room));
         }
         unreachable!("the last round returns")
     }
 
-    /// The machine, and which of the examples it rests on.
-    fn solve(self, scaler: &Scaler, examples: &[&Example]) -> Result<(Svm, Vec<bool>)> {
+    fn solve(self, scaler: &Scaler, examples: &[&Example]) -> Result<Svm> {
         let points: Vec<Vec<f64>> = examples.iter().map(|example| scaler.apply(&example.features)).collect();
         let plain = || Array2::from_shape_fn((points.len(), points[0].len()), |(row, column)| points[row][column]);
         // Shrinking gives wrong models in linfa-svm 0.8.
@@ -102,7 +108,6 @@ impl Settings {
         let targets: Array1<bool> = examples.iter().map(|example| example.is_live).collect();
         let fitted =
             solver.fit(&Dataset::new(records, targets)).map_err(|cause| Error::new(Code::UnusableData, cause))?;
-        let is_support: Vec<bool> = fitted.alpha.iter().map(|alpha| *alpha != 0.0).collect();
         let (support_vectors, alpha): (Vec<_>, Vec<_>) = match indefinite {
             Some(factor) => {
                 factor.pivots.iter().map(|&at| points[at].clone()).zip(factor.pivot_weights(&fitted.alpha)).unzip()
@@ -112,7 +117,7 @@ impl Settings {
         if alpha.is_empty() || !fitted.rho.is_finite() {
             fail!(UnusableData, "the {} kernel found no boundary between the classes", self.kernel);
         }
-        Ok((Svm { kernel: self.kernel, scaler: scaler.clone(), support_vectors, alpha, rho: fitted.rho }, is_support))
+        Ok(Svm { kernel: self.kernel, scaler: scaler.clone(), support_vectors, alpha, rho: fitted.rho })
     }
 }
 

@@ -19,11 +19,16 @@ pub fn combine(sequence: Verdict, pair: Verdict) -> Verdict {
         likeness: signatures.map(|(one, other)| one.iris_likeness(other, MOST_ROLL_DEG)),
     };
     let decision = decide(case.answers_of_gates(), Bar::Parts);
+    let operating_point = match (&sequence.operating_point, &pair.operating_point) {
+        (Some(one), Some(other)) => Some(one.and(other)),
+        _ => None,
+    };
     // A part's frames are not fit to match unless the whole is live.
     let part = |part: Verdict| Some(Box::new(Verdict { best_frames: Vec::new(), ..part }));
     Verdict {
         capture_digest: Some(Digest::of_parts(sequence.capture_digest.into_iter().chain(pair.capture_digest))),
         best_frames: if decision.outcome == Outcome::Live { sequence.best_frames.clone() } else { Vec::new() },
+        operating_point,
         reflex: sequence.reflex,
         sequence: part(sequence),
         pair: part(pair),

@@ -10,7 +10,7 @@ use crate::capture::Flash;
 use crate::eye::{Circle, Purkinje};
 use crate::model::PairModel;
 use crate::pair::PairMeasurement;
-use crate::reflex::{CurveFeatures, Parameters, Response};
+use crate::reflex::{Answers, Coverage, CurveFeatures, Parameters, Response};
 use crate::tissue::Stretch;
 
 /// The fitted curve is reported at this interval.
@@ -55,6 +55,10 @@ pub struct ReflexDetail {
     pub goodness_of_fit: Option<f64>,
     /// The shape of the fitted curve.
     pub curve: Option<CurveFeatures>,
+    /// How well the samples bear it out.
+    pub coverage: Option<Coverage>,
+    /// For a challenge, how well its schedule explains the pupil.
+    pub answers: Option<Answers>,
     /// What the classifier saw.
     pub features: BTreeMap<&'static str, f64>,
     /// The eye in each frame of a sequence that was measured.
@@ -106,7 +110,7 @@ impl ReflexDetail {
             Series { t_s, size }
         };
         let frames = FrameDetail::all(capture, plan.stimulus.end_s(plan.window_s));
-        let tissue = measured.footage.stretch.clone();
+        let tissue = measured.footage.as_ref().and_then(|footage| footage.stretch.clone());
         let at =
             |after_s: f64| frames.iter().rfind(|frame| frame.t_s <= on_s + after_s + 1e-3).map(|frame| frame.index);
         let mut telling_frames: Vec<usize> = match &tissue {
@@ -124,6 +128,8 @@ impl ReflexDetail {
             parameters: response.map(|response| response.parameters),
             goodness_of_fit: response.map(|response| response.goodness_of_fit),
             curve: response.map(|response| response.curve),
+            coverage: response.map(|response| response.coverage),
+            answers: measured.answers.and_then(Result::ok),
             features: plan.features.names().iter().copied().zip(features).collect(),
             frames,
             tissue,

@@ -1,6 +1,7 @@
 //! Verdicts as soon as the evidence is in, so that a sensor can turn its light off.
 
 use super::measure::Capture;
+use super::reflex::Moment;
 use super::{Judge, Outcome, Sequence, Stimulus, Verdict};
 use crate::capture::{Flash, Timing, Trace};
 use crate::eye::Company;
@@ -67,13 +68,13 @@ impl Watch {
         let (model, after_s) = (judge.model.reflex()?, stimulus.first()?.until(now_s));
         let timed = |verdict| Some(Verdict { decided_after_s: Some(after_s), ..verdict });
         if now_s + ROUNDING_S >= stimulus.end_s(model.window_s) {
-            return judge.reflex(capture, stimulus, None).map(timed);
+            return judge.reflex(capture, stimulus, Moment::AfterLooks).map(timed);
         }
         while let Stimulus::Light(_) = stimulus
             && let Some(look) = model.looks.get(self.looks_taken).filter(|look| after_s >= look.window_s)
         {
             self.looks_taken += 1;
-            let verdict = judge.reflex(capture, stimulus, Some(look))?;
+            let verdict = judge.reflex(capture, stimulus, Moment::Look(look))?;
             if verdict.verdict == Outcome::Live {
                 return Ok(timed(verdict));
             }
@@ -88,6 +89,8 @@ impl Judge {
         let (mut watch, stimulus) = (Watch::default(), Stimulus::Light(*flash));
         let mut verdicts =
             trace.t_s().iter().map(|&now_s| watch.verdict_at(now_s, self, Capture::Trace(trace), &stimulus));
-        verdicts.find_map(Result::transpose).unwrap_or_else(|| self.trace(trace, &stimulus))
+        verdicts
+            .find_map(Result::transpose)
+            .unwrap_or_else(|| self.reflex(Capture::Trace(trace), &stimulus, Moment::AfterLooks))
     }
 }

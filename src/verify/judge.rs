@@ -6,7 +6,7 @@ use crate::Result;
 use crate::capture::Flash;
 use crate::model::Model;
 use crate::rates::{OperatingPoint, Target};
-use crate::reflex::CHALLENGE_S;
+use crate::reflex::{CHALLENGE_S, challenge_start_s};
 
 /// What a caller may ask of a verdict besides the answer.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -103,7 +103,7 @@ impl Stimulus {
         0.001
             + match self {
                 Self::Light(flash) => flash.on_s + window_s,
-                Self::Challenge(_) => CHALLENGE_S,
+                Self::Challenge(flashes) => challenge_start_s(flashes) + CHALLENGE_S,
             }
     }
 }

@@ -5,7 +5,7 @@ use super::{BestFrame, Sequence, Stimulus, best_frames};
 use crate::capture::{Digest, Timing, Trace};
 use crate::eye::Signature;
 use crate::numeric::median;
-use crate::reflex::{FeatureSet, Response, check_answers};
+use crate::reflex::{Answers, FeatureSet, Response};
 use crate::tissue::{Glimpse, Stretch, Tissue};
 use crate::{Reason, Result};
 
@@ -39,10 +39,10 @@ pub(super) struct Measurements {
     pub(super) digest: Digest,
     /// The answer to the first light, or why it could not be measured.
     pub(super) response: Result<Response, Reason>,
-    /// For a challenge, whether every flash was answered.
-    pub(super) answers: Option<Result<(), Reason>>,
-    /// What the frames show. A trace has none, which is the same as showing nothing.
-    pub(super) footage: Footage,
+    /// For a challenge, the answers to all its flashes.
+    pub(super) answers: Option<Result<Answers, Reason>>,
+    /// For a sequence, what its frames show.
+    pub(super) footage: Option<Footage>,
 }
 
 /// What only images can show. The default passes no gate.
@@ -74,7 +74,7 @@ impl Capture<'_> {
     pub(super) fn measure(self, plan: Plan) -> Result<Measurements> {
         let flash = plan.stimulus.first()?;
         let (trace, digest, track) = match self {
-            Self::Trace(trace) => (trace.clone(), trace.digest(), None),
+            Self::Trace(trace) => trace.check_one_eye().map(|()| (trace.clone(), trace.digest(), None))?,
             Self::Frames(sequence, times_s) => {
                 let track = Track::find(&sequence.frames, times_s, flash, plan.stimulus.end_s(plan.window_s));
                 (track.trace(times_s.to_vec())?, sequence.digest(), Some(track))
@@ -84,9 +84,9 @@ impl Capture<'_> {
         let response = Response::measure(&trace, flash, plan.features, plan.window_s);
         let answers = match plan.stimulus {
             Stimulus::Light(_) => None,
-            Stimulus::Challenge(flashes) => Some(check_answers(&trace, flashes)),
+            Stimulus::Challenge(flashes) => Some(Answers::measure(&trace, flashes)),
         };
-        let footage = track.map(|track| Footage::of(&track, response.as_ref().ok(), plan)).unwrap_or_default();
+        let footage = track.map(|track| Footage::of(&track, response.as_ref().ok(), plan));
         Ok(Measurements { trace, digest, response, answers, footage })
     }
 }

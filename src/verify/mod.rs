@@ -29,7 +29,7 @@ pub use detail::{Detail, FrameDetail, PairDetail, ReflexDetail, Series};
 pub use early::{Progress, Watch};
 pub use feed::Feed;
 #[cfg(feature = "study")]
-pub(crate) use gates::{Answer, ReflexCase, pair_physics};
+pub(crate) use gates::{Answer, is_plausible, pair_physics};
 pub use inspect::{Inspection, inspect};
 pub use judge::{Judge, Options, Stimulus};
 pub use pair::judge_pair;

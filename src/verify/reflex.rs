@@ -1,55 +1,88 @@
 //! Judging a reflex, from a trace or a sequence, whole or at an early look: measure, gate, decide.
 
-use super::decide::{Bar, decide};
-use super::gates::{self, ReflexCase};
-use super::measure::{Capture, Plan};
+use super::decide::{Bar, Decision, decide};
+use super::gates::ReflexCase;
+use super::measure::{Capture, Measurements, Plan};
 use super::{Detail, Judge, Outcome, ReflexDetail, Sequence, Stimulus, Verdict};
 use crate::Result;
 use crate::capture::{Timing, Trace};
-use crate::model::Look;
+use crate::model::{Look, ReflexModel};
+use crate::rates::Scope;
+
+/// When a capture is judged.
+#[derive(Clone, Copy)]
+pub(super) enum Moment<'a> {
+    /// Once, when all of it has arrived.
+    Whole,
+    /// At an early look into a stream.
+    Look(&'a Look),
+    /// At the end of a stream, which no look found live.
+    AfterLooks,
+}
 
 impl Judge {
     /// Judges a trace from a sensor that measures the pupil itself. A trace shows a reflex, and not whose iris it is.
     pub fn trace(&self, trace: &Trace, stimulus: &Stimulus) -> Result<Verdict> {
-        self.reflex(Capture::Trace(trace), stimulus, None)
+        self.reflex(Capture::Trace(trace), stimulus, Moment::Whole)
     }
 
     /// Judges a frame sequence.
     pub fn sequence(&self, sequence: &Sequence, timing: &Timing, stimulus: &Stimulus) -> Result<Verdict> {
-        self.reflex(Capture::Frames(sequence, &sequence.times_s(timing)?), stimulus, None)
+        self.reflex(Capture::Frames(sequence, &sequence.times_s(timing)?), stimulus, Moment::Whole)
     }
 
-    /// The verdict on `capture` up to `look` or, with none, over the model's whole window.
-    pub(super) fn reflex(&self, capture: Capture, stimulus: &Stimulus, look: Option<&Look>) -> Result<Verdict> {
-        let (model, threshold) = (self.model.reflex()?, self.operating_point().threshold);
-        let (window_s, svm, threshold) = match look {
-            Some(look) => (look.window_s, &look.svm, look.threshold.max(threshold)),
-            None => (model.window_s, &model.svm, threshold),
-        };
-        let plan = Plan { stimulus, features: model.features, window_s, enrolled_ratio: self.options.enrolled_ratio };
+    pub(super) fn reflex(&self, capture: Capture, stimulus: &Stimulus, moment: Moment) -> Result<Verdict> {
+        let (model, point) = (self.model.reflex()?, self.operating_point());
+        let look = if let Moment::Look(look) = moment { Some(look) } else { None };
+        let threshold = look.map_or(point.threshold, |look| look.threshold.max(point.threshold));
+        let plan = Plan { enrolled_ratio: self.options.enrolled_ratio, ..model.plan(stimulus, look) };
         let measured = capture.measure(plan)?;
+        let decision = model.gate_and_decide(&measured, look, threshold);
 
+        let rates = match (stimulus, moment) {
+            (Stimulus::Challenge(_), _) => self.model.rates_for(Scope::Challenge, point),
+            (_, Moment::Look(_) | Moment::AfterLooks) => self.model.rates_for(Scope::Early, point),
+            (_, Moment::Whole) => point.clone(),
+        };
+        let detail = self.options.detail.then(|| Detail::Reflex(Box::new(ReflexDetail::of(capture, plan, &measured))));
+        let footage = measured.footage.unwrap_or_default();
+        Ok(Verdict {
+            threshold: Some(threshold),
+            operating_point: Some(rates),
+            capture_digest: Some(measured.digest),
+            best_frames: if decision.outcome == Outcome::Live { footage.best_frames } else { Vec::new() },
+            detail,
+            reflex: measured.response.ok().map(|response| (response.curve.amplitude, response.curve.latency_s)),
+            signature: footage.signature,
+            ..Verdict::of(decision, Some(self))
+        })
+    }
+}
+
+impl ReflexModel {
+    fn plan<'a>(&self, stimulus: &'a Stimulus, look: Option<&Look>) -> Plan<'a> {
+        let window_s = look.map_or(self.window_s, |look| look.window_s);
+        Plan { stimulus, features: self.features, window_s, enrolled_ratio: None }
+    }
+
+    fn gate_and_decide(&self, measured: &Measurements, look: Option<&Look>, threshold: f64) -> Decision {
         let case = ReflexCase {
             response: measured.response.as_ref().map_err(|&reason| reason),
             answers: measured.answers,
-            footage: matches!(capture, Capture::Frames(..)).then_some(&measured.footage),
-            features: model.features,
-            least_goodness_of_fit: model.least_goodness_of_fit,
+            footage: measured.footage.as_ref(),
+            features: self.features,
+            least_goodness_of_fit: self.least_goodness_of_fit,
             is_early: look.is_some(),
         };
-        let score = case.response.map_or(f64::NAN, |response| svm.decide(&model.features.of(response)));
-        let decision = decide(case.answers_of_gates(), Bar::Score { score, threshold, if_low: gates::Answer::Pass });
+        let svm = look.map_or(&self.svm, |look| &look.svm);
+        let score = case.response.map_or(f64::NAN, |response| svm.decide(&self.features.of(response)));
+        decide(case.answers_of_gates(), Bar::Score { score, threshold, if_low: case.answer_if_low() })
+    }
 
-        let detail = self.options.detail.then(|| Detail::Reflex(Box::new(ReflexDetail::of(capture, plan, &measured))));
-        let is_live = decision.outcome == Outcome::Live;
-        Ok(Verdict {
-            threshold: Some(threshold),
-            capture_digest: Some(measured.digest),
-            best_frames: if is_live { measured.footage.best_frames } else { Vec::new() },
-            detail,
-            reflex: measured.response.ok().map(|response| (response.curve.amplitude, response.curve.latency_s)),
-            signature: measured.footage.signature,
-            ..Verdict::of(decision, Some(self))
-        })
+    /// The score that `trace` has at any threshold, or `None` where a gate asks for a retake. Calibration uses this.
+    #[cfg(feature = "study")]
+    pub(crate) fn score(&self, trace: &Trace, stimulus: &Stimulus, look: Option<&Look>) -> Option<f64> {
+        let measured = Capture::Trace(trace).measure(self.plan(stimulus, look)).ok()?;
+        self.gate_and_decide(&measured, look, f64::MIN).score
     }
 }

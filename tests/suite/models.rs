@@ -57,6 +57,18 @@ fn a_model_is_trained_evaluated_and_served_with_the_same_scores_throughout() {
 }
 
 #[test]
+fn a_subject_is_the_same_however_their_name_is_encoded() {
+    let folder = tempfile::tempdir().unwrap();
+    let here = folder.path();
+    trace_data_set(here, "live.csv", 0..5, false);
+    trace_data_set(here, "test.csv", 20..22, true);
+    std::fs::write(here.join("live.csv"), read(here, "live.csv").replace(",p0,", ",Jos\u{e9},")).unwrap();
+    std::fs::write(here.join("test.csv"), read(here, "test.csv").replace(",p20,", ",Jose\u{301},")).unwrap();
+    run(here, "train live.csv --name own --out own.json", 0);
+    assert!(run(here, "evaluate test.csv --model own.json", 2).1.contains("both sides of the split"));
+}
+
+#[test]
 fn live_captures_alone_recalibrate_the_built_in_model_and_attacks_alone_are_refused() {
     let folder = tempfile::tempdir().unwrap();
     let here = folder.path();
@@ -88,7 +100,7 @@ fn the_papers_rule_trains_and_a_report_keeps_names_as_text() {
     let table =
         run(here, "evaluate test.csv --model paper.json --operating-point paper --report report.html --experiment", 0)
             .0;
-    assert!(table.contains("simulated") && table.contains("polynomial (d = 3)"), "{table}");
+    assert!(table.contains("simulated") && table.contains("polynomial"), "{table}");
     let report = read(here, "report.html");
     assert!(report.matches("<svg").count() == 4 && report.contains("alert(1)") && !report.contains("<script"));
 }
@@ -106,7 +118,7 @@ fn a_bad_model_file_names_its_fault_and_displaces_nothing() {
         (good[..good.len() / 2].to_owned(), "truncated"),
         (edited("/model/method/reflex/svm/rho", json!(-9)), "digest"),
         (edited("/rates/threshold", json!(-9)), "rates"),
-        (edited("/format", json!(2)), "newer"),
+        (edited("/format", json!(3)), "newer"),
         ("[]".to_owned(), "not an irislive model"),
     ];
     for (file, fault) in cases {

@@ -5,7 +5,7 @@ use irislive::capture::Frame;
 use irislive::eye::Point;
 use irislive::model::{Model, SIMULATED_RIG, built_in};
 use irislive::pair::PairCapture;
-use irislive::rates::Target;
+use irislive::rates::{Scope, Target};
 use irislive::simulate::{Behaviour, Presentation, Recording, Shot, SimulatedPair, Subject, pair_data_set};
 use irislive::study::{Label, PairSample, Training};
 use irislive::verify::{Detail, Judge, Options, Outcome, Verdict, combine, inspect, judge_pair};
@@ -139,7 +139,7 @@ pub fn live_only_model(name: &str) -> Model {
         .ok()
     };
     Training { name: name.into(), ..Training::default() }
-        .pair(&live.filter_map(measure).collect::<Vec<_>>())
+        .pair(&live.filter_map(measure).collect::<Vec<_>>(), &[])
         .model
         .unwrap()
 }
@@ -169,8 +169,15 @@ fn the_combined_verdict_is_live_only_where_both_methods_are() {
 }
 
 #[test]
+fn a_distance_that_the_irises_size_contradicts_is_unknown() {
+    let capture = PairCapture { distance_mm: Some(900.0), ..visit(Presentation::Bare, 1).two_frames() };
+    assert_eq!(on_rig(&capture).reasons, [Reason::DistanceUnknown]);
+}
+
+#[test]
 fn a_combined_verdict_needs_one_eye_in_both_and_a_calibrated_rig() {
     let verdict = combine(judge(&LIVE), on_rig(&visit(Presentation::Bare, 2).two_frames()));
+    assert_eq!(verdict.operating_point.as_ref().unwrap().scope, Some(Scope::Combined));
     assert_eq!(
         (verdict.reasons, verdict.best_frames, verdict.sequence.unwrap().best_frames),
         (vec![Reason::DifferentEyes], vec![], vec![])

@@ -1,6 +1,8 @@
 //! Seeded property tests: no input panics, and no noise is live.
 
 use irislive::capture::{Flash, Frame, Trace};
+use irislive::model::{SIMULATED_RIG, built_in};
+use irislive::rates::Target;
 use irislive::verify::{Judge, Options, Outcome, Stimulus, judge_pair};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
@@ -74,8 +76,10 @@ proptest! {
         let mut noise = || Frame::new(200, 200, (0..40_000).map(|_| rng.random()).collect::<Vec<u8>>()).unwrap();
         let frames: Vec<Frame> = (0..54).map(|_| redraw(&noise(), (width, height), |x, y| Some((x / grain, y / grain)), 0)).collect();
         prop_assert_ne!(judge(&frames).verdict, Outcome::Live);
+        let options = Options { detail: true, enrolled_ratio: None };
+        let rig = Judge::new(built_in(SIMULATED_RIG).unwrap(), Target::Default, options).unwrap();
         let two = |at: usize| [at, at + 1].map(|at| frames[at].clone().into());
         let pair = irislive::pair::PairCapture { first: two(0), second: Some(two(2)), z_ir: Some(two(4)), distance_mm: None };
-        prop_assert_ne!(judge_pair(None, &pair, Options { detail: true, enrolled_ratio: None }).unwrap().verdict, Outcome::Live);
+        prop_assert_ne!(judge_pair(Some(&rig), &pair, options).unwrap().verdict, Outcome::Live);
     }
 }

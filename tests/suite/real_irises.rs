@@ -30,7 +30,8 @@ static CAST: LazyLock<Cast> = LazyLock::new(|| {
         let verdict = Judge::default().trace(trace, &light(0.0)).unwrap();
         verdict.verdict == Outcome::Live && verdict.reflex().is_some_and(|(depth, _)| depth >= 0.2)
     };
-    let windows = real_traces::load(&data()).into_iter().filter(|sample| sample.is_exact && sample.label.is_live());
+    let windows =
+        real_traces::windows(&data(), "traces").into_iter().filter(|sample| sample.is_exact && sample.label.is_live());
     let traces = windows.map(|sample| sample.trace).filter(is_clear).collect();
     Cast { stills: Still::from_iris_cameras(&data()), filmed: Wearer::filmed(&data()), traces }
 });

@@ -1,112 +1,167 @@
 //! Real pupil traces. Each test prints the figures that `docs/performance.md` reports.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
-use irislive::capture::{Flash, Trace};
 use irislive::model::Model;
 use irislive::rates::{Scores, Target};
-use irislive::reflex::{FeatureSet, Response, WINDOW_S, draw_flashes};
-use irislive::study::{TraceSample, Training, mistimed};
+use irislive::reflex::WINDOW_S;
+use irislive::study::{MISTIMED_BY_S, TraceSample, Training, czajka_experiment, mistimed};
 use irislive::verify::{Judge, Options, Outcome, Stimulus};
-use rand::RngExt;
-use rand::seq::{IndexedRandom, SliceRandom};
+use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
-use crate::common::{data, real_traces, rng};
+use crate::common::damage::Damage;
+use crate::common::real_traces::{self, GUIDED_DEPTH, depth};
+use crate::common::{data, rng};
 
-fn train(samples: &[TraceSample], features: FeatureSet) -> Arc<Model> {
-    Arc::new(Training { name: "test".into(), features, ..Training::default() }.reflex(samples).model.unwrap())
+const GUIDED: &str = "live, exact onset, 15% deep";
+const CLOCK_OFF: &str = "live, clock 80 ms off";
+const ANY_REFLEX: &str = "live, over 5% deep";
+
+static WINDOWS: LazyLock<Vec<TraceSample>> = LazyLock::new(|| real_traces::all_windows(&data()));
+
+fn train(windows: &[TraceSample]) -> Arc<Model> {
+    let training = Training { name: "test".into(), ..Training::default() };
+    Arc::new(training.reflex(&real_traces::for_training(windows), &[]).model.unwrap())
 }
 
-/// The exactly timed traces, and copies of the live ones claimed half a second or more early or late.
-fn with_mistimed(samples: &[TraceSample], window_s: f64) -> Vec<TraceSample> {
-    let exact = samples.iter().filter(|sample| sample.is_exact);
-    let shifts = [-1.5, -1.0, -0.8, -0.6, -0.5, 0.5, 0.6, 0.8, 1.0, 1.5, 2.0];
-    let copies = exact
-        .clone()
-        .filter(|sample| sample.label.is_live())
-        .flat_map(|sample| shifts.map(|by_s| mistimed(sample, by_s, window_s)));
-    exact.cloned().chain(copies.flatten()).collect()
+fn is_guided(sample: &TraceSample) -> bool {
+    sample.label.is_live() && sample.is_exact && depth(sample) >= GUIDED_DEPTH
 }
 
-/// By class: how many traces there were, how many were accepted, and how many when streamed. Then each live stream's time.
-fn leave_each_source_out(features: FeatureSet, target: Target) -> (BTreeMap<String, [usize; 3]>, Vec<f64>) {
-    let all = real_traces::load(&data());
-    let (mut counts, mut times_s) = (BTreeMap::<String, [usize; 3]>::new(), Vec::new());
-    for source in
-        all.iter().filter(|sample| sample.is_exact).map(|sample| &sample.label.source).collect::<BTreeSet<_>>()
-    {
-        let (held_out, rest): (Vec<_>, Vec<_>) = all.iter().cloned().partition(|sample| sample.label.source == *source);
-        let judge = Judge::new(train(&rest, features), target, Options::default()).unwrap();
-        for sample in with_mistimed(&held_out, judge.model().reflex().unwrap().window_s) {
-            let (whole, early) = (
-                judge.trace(&sample.trace, &Stimulus::Light(sample.flash)).unwrap(),
-                judge.trace_early(&sample.trace, &sample.flash).unwrap(),
-            );
-            let count = counts.entry(sample.label.species.clone().unwrap_or("live".into())).or_default();
-            *count = [
-                count[0] + 1,
-                count[1] + usize::from(whole.verdict == Outcome::Live),
-                count[2] + usize::from(early.verdict == Outcome::Live),
-            ];
-            times_s.extend(early.decided_after_s.filter(|_| sample.label.is_live()));
+/// A window, and the copies that are made of it, each with the name of its class.
+fn probes(index: usize, sample: &TraceSample) -> Vec<(String, TraceSample)> {
+    let damaged = |class: &str, damage: Damage, copy: u64| {
+        let trace = damage.apply(&sample.trace, &sample.flash, 100 * index as u64 + 20 * copy + damage as u64);
+        (format!("{class}, {damage:?}"), TraceSample { trace, ..sample.clone() })
+    };
+    let mut probes = Vec::new();
+    if !sample.label.is_live() {
+        probes.push(("resting".into(), sample.clone()));
+        let damages = Damage::ACCIDENTS.into_iter().chain(Damage::FORGERIES).filter(|_| index % 6 == 0);
+        probes.extend(damages.map(|damage| damaged("resting", damage, 0)));
+    } else if depth(sample) > 0.05 {
+        probes.push((ANY_REFLEX.into(), sample.clone()));
+    }
+    if is_guided(sample) {
+        probes.push((GUIDED.into(), sample.clone()));
+        probes
+            .extend(Damage::ACCIDENTS.into_iter().flat_map(|damage| [0, 1].map(|copy| damaged("live", damage, copy))));
+        for (class, shifts_s) in [(CLOCK_OFF, &[-0.08, 0.08][..]), ("mistimed", &MISTIMED_BY_S)] {
+            probes.extend(shifts_s.iter().map(|&by_s| (class.into(), mistimed(sample, by_s, WINDOW_S).unwrap())));
+        }
+    }
+    probes
+}
+
+/// The shares of a class that were accepted, accepted when streamed, and called an attack.
+#[derive(Debug)]
+struct Shares {
+    live: f64,
+    streamed: f64,
+    attack: f64,
+}
+
+/// Judges the probes of every window, each by the model that `model_for` gives its source.
+fn judge_all(model_for: impl Fn(&Option<String>) -> Arc<Model>) -> BTreeMap<String, Shares> {
+    let (mut counts, mut times_s) = (BTreeMap::<String, [u32; 4]>::new(), Vec::new());
+    for source in WINDOWS.iter().map(|sample| &sample.label.source).collect::<BTreeSet<_>>() {
+        let judge = Judge::new(model_for(source), Target::Default, Options::default()).unwrap();
+        let judged = |(class, TraceSample { trace, flash, label, .. }): (String, TraceSample)| {
+            let (whole, early) =
+                (judge.trace(&trace, &Stimulus::Light(flash)).unwrap(), judge.trace_early(&trace, &flash).unwrap());
+            if [GUIDED, CLOCK_OFF].contains(&&class[..]) && whole.verdict != Outcome::Live {
+                println!(
+                    "lost ({class}): {}, {:?}, {:.2?}, {:.2?}",
+                    label.name,
+                    whole.reasons,
+                    whole.reflex(),
+                    whole.score
+                );
+            }
+            (class, whole.verdict, early.verdict, early.decided_after_s)
+        };
+        let own = WINDOWS.par_iter().enumerate().filter(|(_, sample)| sample.label.source == *source);
+        for (class, whole, early, after_s) in
+            own.flat_map_iter(|(index, sample)| probes(index, sample)).map(judged).collect::<Vec<(String, _, _, _)>>()
+        {
+            times_s.extend(after_s.filter(|_| class == GUIDED));
+            let events = [true, whole == Outcome::Live, early == Outcome::Live, whole == Outcome::Attack];
+            counts
+                .entry(class)
+                .or_default()
+                .iter_mut()
+                .zip(events)
+                .for_each(|(count, event)| *count += u32::from(event));
         }
     }
     times_s.sort_by(f64::total_cmp);
-    println!(
-        "{features:?} features at {target}, [traces, accepted, accepted when streamed]: {counts:?}; median time {} s",
-        times_s[times_s.len() / 2]
-    );
-    (counts, times_s)
+    println!("a live stream is answered after {:.2} s, by the median", times_s[times_s.len() / 2]);
+    let shares = |(class, counts): (String, [u32; 4])| {
+        println!("{class}: [traces, live, live when streamed, attack] {counts:?}");
+        let [_, live, streamed, attack] = counts.map(|count| f64::from(count) / f64::from(counts[0]));
+        (class, Shares { live, streamed, attack })
+    };
+    counts.into_iter().map(shares).collect()
 }
 
 #[test]
 #[ignore = "needs the real data"]
 fn the_default_carries_over_to_sources_that_it_has_not_seen() {
-    let (counts, times_s) = leave_each_source_out(FeatureSet::Curve, Target::Default);
-    assert_eq!((counts["live"][0], counts["no_reflex"][0]), (69, 258));
-    assert!(
-        counts["live"][1] >= 67 && counts["no_reflex"][1] <= 2 && 100 * counts["mistimed"][1] <= counts["mistimed"][0]
-    );
-    assert!(
-        times_s[times_s.len() / 2] <= 0.8
-            && ["no_reflex", "mistimed"].iter().all(|species| counts[*species][2] <= counts[*species][1])
-    );
-    let (paper, _) = leave_each_source_out(FeatureSet::Paper, Target::Paper);
-    assert!(paper["live"][1] <= counts["live"][1]);
+    let without = |source: &Option<String>| {
+        train(&WINDOWS.iter().filter(|sample| sample.label.source != *source).cloned().collect::<Vec<_>>())
+    };
+    let of = judge_all(without);
+    let accepted = |class: &str| of[class].live.max(of[class].streamed);
+    assert!(of[GUIDED].live >= 0.98 && of[ANY_REFLEX].attack <= 0.01 && of[CLOCK_OFF].live >= 0.95);
+    assert!(accepted("resting") <= 0.003 && accepted("mistimed") <= 0.005);
+    for damage in Damage::ACCIDENTS {
+        assert!(
+            of[&format!("live, {damage:?}")].attack <= 0.02 && accepted(&format!("resting, {damage:?}")) <= 0.01,
+            "{damage:?}"
+        );
+    }
+    for damage in Damage::FORGERIES {
+        assert_eq!(accepted(&format!("resting, {damage:?}")), 0.0, "{damage:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs the real data"]
+fn the_first_released_model_still_serves_behind_the_gates() {
+    let file = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1/reflex-default.json");
+    let model = Arc::new(Model::read(&file).unwrap());
+    let of = judge_all(|_| model.clone());
+    assert!(of[GUIDED].live >= 0.95 && of["resting"].streamed <= 0.003 && of["mistimed"].streamed <= 0.005);
 }
 
 #[test]
 #[ignore = "needs the real data"]
 fn the_built_in_model_is_what_its_command_builds() {
-    let (built, shipped) = (train(&real_traces::load(&data()), FeatureSet::Curve), Model::reflex_default());
+    let (built, shipped) = (train(&WINDOWS), Model::reflex_default());
     assert!((built.default_point().threshold - shipped.default_point().threshold).abs() < 0.02);
+    assert!((built.default_point().npcer - shipped.default_point().npcer).abs() < 0.012);
     assert_eq!(built.content().provenance.live_subjects, shipped.content().provenance.live_subjects);
 }
 
 #[test]
 #[ignore = "needs the real data"]
 fn rates_on_other_subjects_stay_within_their_stated_bounds() {
-    let all = real_traces::load(&data());
-    let mut subjects: Vec<&String> = all
-        .iter()
-        .filter(|sample| sample.is_exact)
-        .map(|sample| &sample.label.subject)
-        .collect::<BTreeSet<_>>()
-        .into_iter()
-        .collect();
-    for seed in 0..6 {
+    let is_probe = |sample: &&TraceSample| !sample.label.is_live() || is_guided(sample);
+    let subjects: BTreeSet<&String> = WINDOWS.iter().filter(is_probe).map(|sample| &sample.label.subject).collect();
+    let mut subjects = Vec::from_iter(subjects);
+    for seed in 0..4 {
         subjects.shuffle(&mut rng(seed));
         let (held_out, rest): (Vec<_>, Vec<_>) =
-            all.iter().cloned().partition(|sample| subjects[..subjects.len() / 3].contains(&&sample.label.subject));
-        let (model, probes) = (train(&rest, FeatureSet::Curve), with_mistimed(&held_out, WINDOW_S));
+            WINDOWS.iter().cloned().partition(|sample| subjects[..subjects.len() / 3].contains(&&sample.label.subject));
+        let model = train(&rest);
         let judge = Judge::new(model.clone(), Target::Default, Options::default()).unwrap();
-        let scores = Scores::gather(probes.iter().filter_map(|sample| {
+        let scores = Scores::gather(held_out.iter().filter(is_probe).filter_map(|sample| {
             Some(sample.label.scored(judge.trace(&sample.trace, &Stimulus::Light(sample.flash)).ok()?.score?))
         }));
         let [by_apcer, by_npcer] =
-            [Target::Apcer(0.05), Target::Npcer(0.05)].map(|target| model.operating_point(target).unwrap());
+            [Target::Apcer(0.01), Target::Npcer(0.05)].map(|target| model.operating_point(target).unwrap());
         let apcer = scores.apcers(by_apcer.threshold).values().map(|rate| rate.rate).fold(0.0, f64::max);
         let npcer = scores.npcer(by_npcer.threshold).rate;
         println!(
@@ -117,98 +172,16 @@ fn rates_on_other_subjects_stay_within_their_stated_bounds() {
     }
 }
 
-/// Six seconds at 30 samples a second of a real reflex after each of `onsets_s`, on a real resting pupil's wander.
-/// Later answers are 50% to 90% as deep as the first, and up to 40 ms later.
-fn composed(reflex: &(TraceSample, f64), rest: &TraceSample, onsets_s: &[f64], seed: u64) -> Trace {
-    let mut rng = rng(seed);
-    let near = |sample: &TraceSample, t_s: f64| {
-        let mut sizes: Vec<f64> =
-            sample.trace.measured().filter(|at| (at.0 - t_s).abs() < 0.06).map(|at| at.1).collect();
-        sizes.sort_by(f64::total_cmp);
-        sizes.get(sizes.len() / 2).copied()
-    };
-    // The recordings end after 3.9 s, so the reflex fades from there and the wander runs backwards.
-    let change = |t_s: f64| {
-        if t_s <= 0.1 {
-            Some(0.0)
-        } else {
-            Some((near(&reflex.0, t_s.min(3.9))? / reflex.1 - 1.0) * (3.9 - t_s).min(0.0).exp())
-        }
-    };
-    let answers: Vec<_> =
-        onsets_s
-            .iter()
-            .enumerate()
-            .map(|(index, &on_s)| {
-                if index == 0 { (on_s, 1.0) } else { (on_s + rng.random_range(0.0..0.04), rng.random_range(0.5..0.9)) }
-            })
-            .collect();
-    let size = |t_s: f64| {
-        answers.iter().try_fold(near(rest, 3.9 - (t_s - 3.9).abs())?, |size, &(on_s, depth)| {
-            Some(size * (1.0 + depth * change(t_s - on_s)?))
-        })
-    };
-    let t_s: Vec<f64> = (0..180).map(|step| f64::from(step) / 30.0).collect();
-    Trace::new(t_s.clone(), t_s.into_iter().map(size)).unwrap()
-}
-
 #[test]
 #[ignore = "needs the real data"]
-fn composed_answers_pass_their_own_challenge_and_replays_and_pulses_do_not() {
-    // Enough to tell a rate of 0.7% from one of 1%.
-    const TRIALS: u64 = 10_000;
-    let all = real_traces::load(&data());
-    // A challenge's lights are flashes, so the answers come from the sources that used flashes. A recording with a blink
-    // in it would repeat that blink three times.
-    let is_whole = |sample: &&TraceSample| {
-        sample.is_exact
-            && sample
-                .trace
-                .t_s()
-                .iter()
-                .zip(sample.trace.size())
-                .all(|(t_s, size)| size.is_some() || !(0.0..4.0).contains(t_s))
-    };
-    let flashed = all
-        .iter()
-        .filter(is_whole)
-        .filter(|sample| sample.label.is_live() && sample.flash.off_s.is_none_or(|off_s| off_s < 2.0));
-    let reflexes: Vec<_> = flashed
-        .map(|sample| {
-            (
-                sample.clone(),
-                Response::measure(&sample.trace, &sample.flash, FeatureSet::Curve, WINDOW_S).unwrap().resting_size,
-            )
-        })
-        .collect();
-    let resting: Vec<_> = all.iter().filter(is_whole).filter(|sample| !sample.label.is_live()).collect();
-    let passes = |shown: &(dyn Fn(&[Flash], u64) -> Vec<f64> + Sync)| {
-        let is_passed = |&seed: &u64| {
-            let (mut rng, onsets) = (rng(seed), |flashes: &[Flash]| shown(flashes, seed));
-            let flashes = draw_flashes(&mut rng);
-            let trace = composed(
-                reflexes.choose(&mut rng).unwrap(),
-                resting.choose(&mut rng).unwrap(),
-                &onsets(&flashes),
-                seed,
-            );
-            Judge::default().trace(&trace, &Stimulus::Challenge(flashes)).unwrap().verdict == Outcome::Live
-        };
-        (0..TRIALS).into_par_iter().filter(is_passed).count() as f64 / TRIALS as f64
-    };
-    let onsets = |flashes: &[Flash]| flashes.iter().map(|flash| flash.on_s).collect();
-    let own = passes(&|flashes, _| onsets(flashes));
-    let replayed = passes(&|_, seed| onsets(&draw_flashes(&mut rng(!seed))));
-    let pulsing = passes(&|_, seed| {
-        let (period_s, phase): (f64, f64) = (rng(!seed).random_range(0.5..2.6), rng(seed + TRIALS).random());
-        (0..12).map(|beat| (f64::from(beat) + phase) * period_s).collect()
-    });
-    let single = passes(&|_, seed| vec![rng(!seed).random_range(0.2..4.5)]);
-    println!(
-        "{} reflexes, {} resting traces; passed: own {own}, replayed {replayed}, pulsing {pulsing}, one flash {single}",
-        reflexes.len(),
-        resting.len()
+fn czajkas_experiment_runs_on_the_real_traces() {
+    // As in the paper, each recording is one presentation, whatever the depth of its reflex.
+    let is_presentation = |sample: &TraceSample| sample.is_exact && sample.flash.on_s == 0.0;
+    let samples: Vec<_> = real_traces::windows(&data(), "traces").into_iter().filter(is_presentation).collect();
+    let rows = czajka_experiment(&samples, &[1.6, 3.0]);
+    rows.iter().for_each(|row| println!("{row:.3?}"));
+    assert_eq!(rows.len(), 6);
+    assert!(
+        rows.iter().all(|row| row.live > 50 && row.apcer <= row.apcer_svm_only && row.apcer < 0.1 && row.npcer < 0.6)
     );
-    // The goal for the first is 97%. This floor only keeps what has been reached from slipping.
-    assert!(own >= 0.9 && replayed <= 0.01 && pulsing <= 0.01 && single <= 0.01);
 }

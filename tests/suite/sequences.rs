@@ -1,6 +1,6 @@
-//! Simulated sequences and traces, through the library.
+//! Simulated sequences, through the library.
 
-use irislive::capture::{Digest, Flash, Frame, Timing, Trace};
+use irislive::capture::{Digest, Frame, Timing};
 use irislive::eye::Point;
 use irislive::simulate::{Behaviour, Recording, Shot};
 use irislive::verify::{Detail, Judge, Options, Outcome, Verdict};
@@ -14,12 +14,6 @@ fn live_with(adjust: impl Fn(usize, Shot) -> Shot + Sync) -> Verdict {
 
 fn behaving(behaviour: Behaviour) -> Verdict {
     judge(&film(&Recording::new(behaviour, 2), |_, shot| shot))
-}
-
-fn judge_trace(keep: impl Fn(f64) -> bool, on_s: f64) -> Verdict {
-    let trace = Recording::new(Behaviour::Live, 1).trace().unwrap();
-    let sizes = trace.measured().map(|(t_s, size)| keep(t_s).then_some(size));
-    Judge::default().trace(&Trace::new(trace.t_s().to_vec(), sizes).unwrap(), &light(on_s)).unwrap()
 }
 
 #[test]
@@ -246,51 +240,16 @@ fn times_may_jitter_drop_repeat_or_come_from_an_epoch_clock() {
 }
 
 #[test]
-fn a_clock_eighty_milliseconds_off_is_tolerated() {
-    assert_eq!([0.42, 0.58].map(|on_s| judge_trace(|_| true, on_s).verdict), [Outcome::Live; 2]);
+fn frames_that_an_encoder_repeats_are_judged_as_if_dropped() {
+    let padded: Vec<Frame> = (0..54).map(|at| LIVE[at / 2 * 2].clone()).collect();
+    let frozen: Vec<Frame> = (0..54).map(|at| LIVE[if (30..35).contains(&at) { 30 } else { at }].clone()).collect();
+    assert_eq!([judge(&padded).verdict, judge(&frozen).verdict], [Outcome::Live; 2]);
 }
 
 #[test]
-fn a_gap_of_a_quarter_second_is_bridged_and_no_longer() {
-    assert_eq!(judge_trace(|t_s| !(0.89..1.12).contains(&t_s), 0.5).reasons, []);
-    assert_eq!(judge_trace(|t_s| !(0.79..1.12).contains(&t_s), 0.5).reasons, [Reason::Blink]);
-}
-
-#[test]
-fn steps_and_dips_do_not_become_reflexes_by_hiding_in_gaps() {
-    let shapes: [fn(f64) -> Option<f64>; 4] = [
-        |t_s| (!(0.3..0.47).contains(&t_s)).then_some(if t_s < 0.3 { 1.0 } else { 0.7 }),
-        |t_s| {
-            (!(0.25..0.42).contains(&t_s) && !(0.5..0.67).contains(&t_s))
-                .then_some(1.0 - 0.15 * f64::from(u8::from(t_s > 0.3) + u8::from(t_s > 0.6)))
-        },
-        |t_s| {
-            (!(0.25..0.42).contains(&t_s)).then_some(1.0 - 0.15 * f64::from(u8::from(t_s > 0.3) + u8::from(t_s > 0.6)))
-        },
-        |t_s| (t_s < 0.94).then_some(1.0 - 0.3 * ((t_s - 0.25) / 0.4).clamp(0.0, 1.0)),
-    ];
-    for (index, shape) in shapes.into_iter().enumerate() {
-        let t_s: Vec<f64> = (0..45).map(|at| f64::from(at) / 30.0).collect();
-        let trace = Trace::new(t_s.clone(), t_s.into_iter().map(shape)).unwrap();
-        assert_ne!(Judge::default().trace(&trace, &light(0.0)).unwrap().verdict, Outcome::Live, "shape {index}");
-    }
-}
-
-#[test]
-fn no_lead_in_is_needed_and_what_lies_outside_the_window_is_ignored() {
-    assert_eq!(judge_trace(|t_s| t_s >= 0.5, 0.5).reasons, []);
-    assert_eq!(judge_trace(|t_s| (0.19..1.71).contains(&t_s), 0.5).score, judge_trace(|_| true, 0.5).score);
-}
-
-#[test]
-fn a_short_flash_is_enough() {
-    let mut recording = Recording::new(Behaviour::Live, 6);
-    recording.flashes = vec![Flash::new(0.5, Some(0.7)).unwrap()];
-    for flash in [recording.flashes[0], Flash::at(0.5)] {
-        let verdict =
-            Judge::default().trace(&recording.trace().unwrap(), &irislive::verify::Stimulus::Light(flash)).unwrap();
-        assert_eq!(verdict.reasons, []);
-    }
+fn a_pupil_with_no_limbus_around_it_is_not_judged() {
+    let flat = |frame: &Frame| frame.map(&std::array::from_fn(|grey| grey.min(45) as u8 * 3));
+    assert_eq!(judge(&LIVE.iter().map(flat).collect::<Vec<_>>()).reasons, [Reason::IrisNotFound]);
 }
 
 #[test]

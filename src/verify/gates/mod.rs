@@ -13,6 +13,7 @@ mod glint;
 mod iris_stretch;
 mod lens_reflection;
 mod natural_shape;
+mod no_cut;
 mod no_glare;
 mod on_time;
 mod one_eye;
@@ -22,11 +23,15 @@ mod parts;
 mod plain_reflex;
 mod room_to_constrict;
 mod same_iris;
+mod seen_enough;
+mod steady_measurement;
+mod strong_reflex;
 mod tables;
 mod unbroken_track;
 
-pub(super) use tables::{CombinedCase, PairCase};
-pub(crate) use tables::{ReflexCase, pair_physics};
+pub(super) use tables::{CombinedCase, PairCase, ReflexCase};
+#[cfg(feature = "study")]
+pub(crate) use tables::{is_plausible, pair_physics};
 
 use crate::Reason;
 

@@ -3,20 +3,22 @@
 use super::Answer::{self, Pass, Retake};
 use super::{
     answers_on_schedule, constriction, different_images, eye_in_view, focus, frame_to_match, glint, iris_stretch,
-    lens_reflection, natural_shape, no_glare, on_time, one_eye, own_constriction, paper_fit, parts, plain_reflex,
-    room_to_constrict, same_iris, unbroken_track,
+    lens_reflection, natural_shape, no_cut, no_glare, on_time, one_eye, own_constriction, paper_fit, parts,
+    plain_reflex, room_to_constrict, same_iris, seen_enough, steady_measurement, strong_reflex, unbroken_track,
 };
 use crate::Reason;
 use crate::model::PairModel;
 use crate::pair::PairNumbers;
-use crate::reflex::{FeatureSet, Response};
+use crate::reflex::{Answers, Coverage, CurveFeatures, FeatureSet, Response};
 use crate::verify::measure::Footage;
 use crate::verify::{Outcome, PairFeatures};
 
+type FootageGate = fn(&Footage, Result<&Response, Reason>) -> Answer;
+
 /// A sequence's images, before its reflex is looked at.
-const FOOTAGE: [fn(&Footage, Result<&Response, Reason>) -> Answer; 6] = [
+const FOOTAGE: [FootageGate; 6] = [
     |footage, _| one_eye::check(footage.is_alone),
-    |footage, response| eye_in_view::check(footage, response.err()),
+    |footage, response| eye_in_view::check(footage, response.and_then(|it| unmeasured(&it.coverage)).err()),
     |footage, _| focus::check_sequence(footage.blur),
     |footage, _| unbroken_track::check(footage),
     |_, response| {
@@ -24,11 +26,15 @@ const FOOTAGE: [fn(&Footage, Result<&Response, Reason>) -> Answer; 6] = [
     },
     |footage, response| response.map_or_else(Retake, |response| own_constriction::check(footage, &response.curve)),
 ];
-/// The limits of physiology, which no model overrules.
-const REFLEX: [fn(&Response) -> Answer; 3] = [
-    |response| constriction::check(&response.curve),
-    |response| on_time::check(&response.curve),
-    |response| natural_shape::check(&response.curve),
+/// The limits of measurement and of physiology, which no model overrules.
+const REFLEX: [fn(&Coverage, &CurveFeatures) -> Answer; 7] = [
+    no_cut::check,
+    seen_enough::check,
+    steady_measurement::check,
+    constriction::check,
+    on_time::check,
+    |_, curve| strong_reflex::check(curve),
+    natural_shape::check,
 ];
 /// A sequence's iris, once its pupil has passed.
 const IRIS: [fn(&Footage, &iris_stretch::Limits) -> Answer; 2] = [
@@ -47,10 +53,10 @@ const PAIR: [fn(&PairNumbers) -> Answer; 6] = [
 
 /// A trace or a sequence, as its gates see it.
 #[derive(Clone, Copy)]
-pub(crate) struct ReflexCase<'a> {
-    pub(crate) response: Result<&'a Response, Reason>,
-    /// For a challenge, whether every flash was answered.
-    pub(in crate::verify) answers: Option<Result<(), Reason>>,
+pub(in crate::verify) struct ReflexCase<'a> {
+    pub(in crate::verify) response: Result<&'a Response, Reason>,
+    /// For a challenge, the answers to all its flashes.
+    pub(in crate::verify) answers: Option<Result<Answers, Reason>>,
     /// For a sequence, what its frames show.
     pub(in crate::verify) footage: Option<&'a Footage>,
     pub(in crate::verify) features: FeatureSet,
@@ -58,41 +64,49 @@ pub(crate) struct ReflexCase<'a> {
     pub(in crate::verify) is_early: bool,
 }
 
-impl<'a> ReflexCase<'a> {
-    /// One light's trace, as training judges it.
-    pub(crate) fn of_trace(
-        response: &'a Response,
-        features: FeatureSet,
-        least_fit: Option<f64>,
-        is_early: bool,
-    ) -> Self {
-        Self {
-            response: Ok(response),
-            answers: None,
-            footage: None,
-            features,
-            least_goodness_of_fit: least_fit,
-            is_early,
-        }
-    }
-
-    pub(crate) fn answers_of_gates(&self) -> Vec<Answer> {
+impl ReflexCase<'_> {
+    pub(in crate::verify) fn answers_of_gates(&self) -> Vec<Answer> {
         let mut answers: Vec<Answer> = Vec::new();
         answers.extend(self.footage.iter().flat_map(|footage| FOOTAGE.map(|gate| gate(footage, self.response))));
         let reflex = |gate: &dyn Fn(&Response) -> Answer| self.response.map_or_else(Retake, gate);
         match self.features {
-            FeatureSet::Curve => answers.extend(REFLEX.map(|gate| reflex(&gate))),
+            FeatureSet::Curve => {
+                answers.extend(REFLEX.map(|gate| reflex(&|response| gate(&response.coverage, &response.curve))))
+            }
             FeatureSet::Paper => {
                 answers
                     .push(reflex(&|response| paper_fit::check(response.goodness_of_fit, self.least_goodness_of_fit)));
             }
         }
-        answers.extend(self.is_early.then(|| reflex(&|response| plain_reflex::check(&response.curve))));
-        answers.extend(self.answers.map(answers_on_schedule::check));
+        answers.extend(
+            self.is_early.then(|| reflex(&|response| plain_reflex::check(&response.coverage, &response.curve))),
+        );
+        answers.extend(self.answers.map(|answers| answers.map_or_else(Retake, |it| answers_on_schedule::check(&it))));
         let limits = if self.is_early { &iris_stretch::EARLY } else { &iris_stretch::WHOLE };
         answers.extend(self.footage.iter().flat_map(|footage| IRIS.map(|gate| gate(footage, limits))));
         answers
     }
+
+    /// Whether the capture is clean enough for a low score to count against it. The paper's rule knows no doubt.
+    pub(in crate::verify) fn answer_if_low(&self) -> Answer {
+        match self.features {
+            FeatureSet::Curve => {
+                self.response.map_or_else(Retake, |it| strong_reflex::check_if_low(&it.coverage, &it.curve))
+            }
+            FeatureSet::Paper => Pass,
+        }
+    }
+}
+
+/// Whether the frames left a gap that no trace could bridge.
+fn unmeasured(coverage: &Coverage) -> Result<(), Reason> {
+    if coverage.unmeasured_s <= seen_enough::MOST_MISSING_S { Ok(()) } else { Err(Reason::Blink) }
+}
+
+/// Whether a reflex passes every limit of measurement and of physiology, so that only its score is left to judge.
+#[cfg(feature = "study")]
+pub(crate) fn is_plausible(response: &Response) -> bool {
+    REFLEX.into_iter().all(|gate| gate(&response.coverage, &response.curve) == Pass)
 }
 
 /// The first objection that physics has to a pair, whatever the rig.

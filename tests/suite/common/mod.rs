@@ -2,6 +2,7 @@
 
 pub mod attacks;
 pub mod compose;
+pub mod damage;
 pub mod parsers;
 pub mod real_traces;
 pub mod server;

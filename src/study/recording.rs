@@ -1,0 +1,103 @@
+//! A clip or a trace on disk, read once and then judged at any of its lights.
+
+use std::path::Path;
+
+use crate::capture::{Clip, Flash, Limits, RawShape, SizeIs, Timing, Trace, TraceFile};
+use crate::reflex::LEAD_IN_S;
+use crate::verify::{Judge, Outcome, Sequence, Stimulus, Verdict};
+use crate::{Error, Reason, Result};
+
+/// A recording of a resting pupil gives a window this often.
+const RESTING_STEP_S: f64 = 0.5;
+/// The trace around a light keeps this much before it, for mistimed copies and the paper's median, and this much after
+/// what was asked for, from which challenges are composed.
+const KEPT_BEFORE_S: f64 = 1.6;
+const KEPT_AFTER_S: f64 = 3.0;
+
+/// How a file is to be read: a clip's frame times and the shape of its raw frames, and what a trace's sizes measure.
+pub type Reading<'a> = (&'a Timing, Option<RawShape>, Option<SizeIs>);
+
+/// The measurements of a clip, a folder of frames or a trace.
+pub(super) enum Recording {
+    Frames(Box<Sequence>, Timing),
+    Trace(TraceFile),
+}
+
+impl Recording {
+    /// Reads the capture at `path`. A clip is measured only up to `end_s`.
+    pub(super) fn read(path: &Path, (timing, raw, size_is): Reading, end_s: f64, limits: &Limits) -> Result<Self> {
+        if !Clip::is_at(path) {
+            let file = TraceFile::read(path, limits)?;
+            return Ok(Self::Trace(TraceFile { trace: file.trace.sized_as(size_is)?, ..file }));
+        }
+        if size_is.is_some() {
+            return Err(Error::invalid("size_is", "it describes a trace, and this is a clip"));
+        }
+        Ok(Self::Frames(Box::new(Sequence::read(Clip::open(path, raw, limits)?, timing, end_s)?), timing.clone()))
+    }
+
+    pub(super) fn judge(&self, judge: &Judge, stimulus: &Stimulus) -> Result<Verdict> {
+        match self {
+            Self::Frames(sequence, timing) => judge.sequence(sequence, timing, stimulus),
+            Self::Trace(file) => judge.trace(&file.trace, stimulus),
+        }
+    }
+
+    /// The lights that could be claimed for a resting pupil, each with `window_s` of the recording after it.
+    pub(super) fn resting_lights(&self, window_s: f64) -> Result<Vec<Flash>> {
+        let times_s = match self {
+            Self::Frames(sequence, timing) => &sequence.times_s(timing)?,
+            Self::Trace(file) => file.trace.t_s(),
+        };
+        let onsets = (0..times_s.len() as u32).map(|step| times_s[0] + LEAD_IN_S + f64::from(step) * RESTING_STEP_S);
+        let lights: Vec<Flash> =
+            onsets.take_while(|on_s| on_s + window_s <= times_s[times_s.len() - 1]).map(Flash::at).collect();
+        if lights.is_empty() {
+            Err(Error::invalid("path", "the recording is shorter than one window"))
+        } else {
+            Ok(lights)
+        }
+    }
+
+    /// The trace around `flash`: up to `reach_s` after it or, where the eye leaves the view, `window_s`. For a clip it
+    /// comes with what the gate of the iris said. The inner error says why the images cannot be judged.
+    pub(super) fn trace(
+        &self,
+        flash: Flash,
+        window_s: f64,
+        reach_s: f64,
+    ) -> Result<Result<(Trace, Option<Outcome>), Reason>> {
+        let light = Stimulus::Light(flash);
+        match self {
+            Self::Frames(sequence, timing) => {
+                // The iris is judged before any score, so the built-in model finds what any model would.
+                let verdict = self.judge(&Judge::default(), &light)?;
+                let objects = matches!(verdict.reasons[..], [Reason::IrisDidNotStretch | Reason::IrisUnproven]);
+                let iris = Some(if objects { verdict.verdict } else { Outcome::Live });
+                let over = |span_s: f64| sequence.trace(timing, &light, light.end_s(span_s));
+                Ok(over(reach_s)?.or(over(window_s)?).map(|trace| (trace, iris)))
+            }
+            Self::Trace(TraceFile { trace, .. }) => {
+                flash.check_inside(trace.t_s())?;
+                let index = |after_s: f64| trace.t_s().partition_point(|&t_s| flash.until(t_s) < after_s);
+                let kept = index(-KEPT_BEFORE_S)..index(reach_s + KEPT_AFTER_S);
+                Ok(Ok((Trace::new(trace.t_s()[kept.clone()].into(), trace.size()[kept].iter().copied())?, None)))
+            }
+        }
+    }
+}
+
+/// Judges the clip, folder or trace at `path`. `stimulus` is given a trace file's own light times, if it has any.
+pub fn judge_path(
+    judge: &Judge,
+    path: &Path,
+    stimulus: impl Fn(Option<f64>, Option<f64>) -> Result<Stimulus>,
+    reading: Reading,
+    limits: &Limits,
+) -> Result<Verdict> {
+    let end_s = if Clip::is_at(path) { stimulus(None, None)?.end_s(judge.model().reflex()?.window_s) } else { 0.0 };
+    match &Recording::read(path, reading, end_s, limits)? {
+        recording @ Recording::Trace(file) => recording.judge(judge, &stimulus(file.light_on_s, file.light_off_s)?),
+        recording => recording.judge(judge, &stimulus(None, None)?),
+    }
+}
