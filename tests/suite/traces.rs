@@ -32,7 +32,9 @@ fn reflex(depth: f64, latency_s: f64) -> impl Fn(f64) -> f64 {
 }
 
 fn answering(seed: u64) -> Recording {
-    Recording { flashes: draw_flashes(&mut rng(seed)), duration_s: 6.0, ..Recording::new(Behaviour::Live, 1) }
+    let mut recording = Recording::new(Behaviour::Live, 1);
+    (recording.flashes, recording.duration_s) = (draw_flashes(&mut rng(seed)), 6.0);
+    recording
 }
 
 #[test]
