@@ -76,12 +76,12 @@ fn no_mix_of_bodies_takes_the_service_and_its_children_past_the_containers_limit
 
 #[test]
 #[ignore = "needs ffmpeg"]
-fn each_decoder_stays_within_what_it_reserves() {
+fn a_capture_that_a_smaller_budget_cannot_hold_is_refused_before_it_is_decoded() {
     let folder = tempfile::tempdir().unwrap();
     for post in hostile::captures().into_iter().chain(hostile::captures_from_ffmpeg()) {
-        let process = Process::start(folder.path(), "--api-key one --memory-budget-mb 640");
+        let process = Process::start(folder.path(), "--api-key one --memory-budget-mb 160");
         let most = most_charged(&process, std::slice::from_ref(&post), 1);
         println!("{}: {} MiB", post.name, most >> 20);
-        assert!(most < (640 + 100) << 20, "{}: {} MiB", post.name, most >> 20);
+        assert!(most < (160 + 80) << 20, "{}: {} MiB", post.name, most >> 20);
     }
 }
