@@ -100,6 +100,8 @@ fields! {
         TS t_s: Vec<f64>,
         /// The pupil's size at each sample, in any unit, or `null` where it was not measured.
         Size size: Vec<f64>,
+        /// What the sizes measure: `length`, which is the default, or `area`.
+        SizeIs size_is: String,
         /// When the light came on, in seconds. Required unless `challenge` is given.
         LightOnS light_on_s: f64,
         /// When the light went off. Left out, it is of unknown length, 0.2 s or more.

@@ -65,7 +65,7 @@ impl Method {
         let groups: &[&[Field]] = match self {
             Self::Sequence => &[FRAMES, &[Clip], LIGHT, PIXELS, VERDICT],
             Self::Stream => &[FRAMES, LIGHT, PIXELS, VERDICT],
-            Self::Trace => &[&[TS, Size], LIGHT, VERDICT],
+            Self::Trace => &[&[TS, Size, SizeIs], LIGHT, VERDICT],
             Self::Pair => &[PAIR, &[ReturnFrames], PIXELS, VERDICT],
             Self::Combined => &[FRAMES, &[Clip], LIGHT, PAIR, PIXELS, VERDICT, &[PairModel]],
             Self::Inspect => &[&[Image], PIXELS],

@@ -1,7 +1,7 @@
 //! What each verify call asks for, checked and typed. The service and the command line both judge from these.
 
 use super::Fields;
-use crate::capture::{Flash, RawShape, Timing, Trace};
+use crate::capture::{Flash, RawShape, SizeIs, Timing, Trace};
 use crate::rates::Target;
 use crate::verify::Options;
 use crate::{Error, Result};
@@ -75,7 +75,7 @@ impl Fields {
             (None, _, None) => return Err(Error::missing("size")),
             (None, Some(t_s), Some(size)) => Trace::new(t_s, size.into_iter().map(Some))?,
         };
-        Ok(TraceRequest { light: self.light()?, choice: self.choice()?, trace })
+        Ok(TraceRequest { light: self.light()?, choice: self.choice()?, trace: trace.sized_as(self.size_is()?)? })
     }
 
     /// The request that the fields of a pair make.
@@ -98,6 +98,15 @@ impl Fields {
             (None, Some(on_s), off_s) => Flash::new(on_s, off_s).map(Light::Timed),
             (None, None, _) => Err(Error::missing("light_on_s")),
         }
+    }
+
+    /// What a trace's sizes measure, where the caller says.
+    pub fn size_is(&self) -> Result<Option<SizeIs>> {
+        self.size_is
+            .as_deref()
+            .map(str::parse)
+            .transpose()
+            .map_err(|_| Error::invalid("size_is", "expected length or area"))
     }
 
     /// The shape of raw pixels.

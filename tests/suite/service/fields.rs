@@ -54,7 +54,6 @@ fn telling_value(field: Field) -> Value {
         "light_on_s" => json!(0.05),
         "width" => json!(48),
         "height" => json!(32),
-        "size_is" => json!("area"),
         "operating_point" => json!("npcer:0.5"),
         // Each of these is out of range, unknown or forbidden, which only reading it can show.
         _ => match field.r#type() {

@@ -74,6 +74,27 @@ fn a_trace_may_be_json_or_a_table() {
 }
 
 #[test]
+fn areas_get_the_score_of_their_lengths() {
+    let (server, mut body) = (Server::start(""), trace_json(Behaviour::Live));
+    let expected = server.post("/v1/verify/trace", &body).json["score"].as_f64().unwrap();
+    body["size"] = body["size"].as_array().unwrap().iter().map(|size| size.as_f64().unwrap().powi(2)).collect();
+    let rows: String = (0..60).map(|at| format!("{},{}\n", body["t_s"][at], body["size"][at])).collect();
+    let table = |column: &str, query: &str| {
+        let path = format!("/v1/verify/trace?light_on_s=0.5{query}");
+        server.try_send("POST", &path, "text/csv", format!("t_s,{column}\n{rows}").as_bytes()).unwrap()
+    };
+    let as_json = server.post("/v1/verify/trace?size_is=area", &body);
+    for reply in [as_json, table("size", "&size_is=area"), table("area", ""), table("area", "&size_is=area")] {
+        assert!((reply.json["score"].as_f64().unwrap() - expected).abs() < 1e-6, "{}", reply.text);
+    }
+    assert_eq!(table("area", "&size_is=length").json["field"], "size_is");
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("areas.json"), body.to_string()).unwrap();
+    let verdict = crate::common::run_json(folder.path(), "verify areas.json --size-is area --json", 0);
+    assert!((verdict["score"].as_f64().unwrap() - expected).abs() < 1e-6);
+}
+
+#[test]
 fn a_pair_is_live_only_under_a_named_model_that_the_operator_allows() {
     let pair = SimulatedPair::new(Subject::new(Presentation::Bare, 1), 1);
     let send = |server: &Server, call: &str, form: &mut Form, model: Option<&str>| {
