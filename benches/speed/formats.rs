@@ -5,7 +5,7 @@ use std::process::Command;
 
 use irislive::capture::{Flash, Limits, Timing};
 use irislive::study::judge_path;
-use irislive::verify::{Judge, Outcome};
+use irislive::verify::{Judge, Outcome, Stimulus};
 
 use crate::binary::{self, Server};
 use crate::{micros, simulated_frames};

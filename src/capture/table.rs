@@ -174,6 +174,7 @@ impl Row<'_> {
         Ok(self.cells.get(index).map(str::trim).filter(|cell| !cell.is_empty()))
     }
 
+    #[cfg(feature = "study")]
     pub(crate) fn required_text(&self, column: Column) -> Result<&str> {
         self.text(column)?.ok_or_else(|| Error::missing(column[0]))
     }
