@@ -18,11 +18,11 @@ pub const MISTIMED_BY_S: [f64; 6] = [-1.0, -0.7, -0.5, 0.5, 0.7, 1.0];
 /// The frame rates, depths and latencies that live variants range over.
 const RATES: [f64; 8] = [9.0, 12.0, 15.0, 25.0, 25.0, 30.0, 30.0, 60.0];
 const DEPTHS: Range<f64> = 0.115..0.62;
-const LATENCIES_S: Range<f64> = 0.04..0.55;
+const LATENCIES_S: Range<f64> = -0.04..0.55;
 /// How deep a pupil dips with no light.
 const DIP_DEPTHS: Range<f64> = 0.04..0.12;
 /// The latencies of mistimed variants.
-const TOO_SOON_S: Range<f64> = -0.4..-0.02;
+const TOO_SOON_S: Range<f64> = -0.4..-0.1;
 const TOO_LATE_S: Range<f64> = 0.62..0.9;
 /// How much faster or slower than its source a variant runs.
 const PACES: Range<f64> = 0.75..1.35;

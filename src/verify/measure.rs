@@ -5,7 +5,7 @@ use super::{BestFrame, Sequence, Stimulus, best_frames};
 use crate::capture::{Digest, Timing, Trace};
 use crate::eye::Signature;
 use crate::numeric::median;
-use crate::reflex::{Answers, FeatureSet, Response};
+use crate::reflex::{Answers, FeatureSet, LEAD_IN_S, Response, challenge_start_s};
 use crate::tissue::{Glimpse, Stretch, Tissue};
 use crate::{Reason, Result};
 
@@ -76,7 +76,12 @@ impl Capture<'_> {
         let (trace, digest, track) = match self {
             Self::Trace(trace) => trace.check_one_eye().map(|()| (trace.clone(), trace.digest(), None))?,
             Self::Frames(sequence, times_s) => {
-                let track = Track::find(&sequence.frames, times_s, flash, plan.stimulus.end_s(plan.window_s));
+                let start_s = match plan.stimulus {
+                    Stimulus::Light(flash) => flash.on_s,
+                    Stimulus::Challenge(flashes) => challenge_start_s(flashes),
+                };
+                let track =
+                    Track::find(&sequence.frames, times_s, flash, (start_s, plan.stimulus.end_s(plan.window_s)));
                 (track.trace(times_s.to_vec())?, sequence.digest(), Some(track))
             }
         };
@@ -134,7 +139,7 @@ fn follow_tissue<'a>(frames: &[TrackedFrame<'a>], response: &Response, window_s:
     let onset_s = response.curve.latency_s.max(0.0) + ONSET_S;
     // The light changes the picture, so the dark frames are used only where too few lit ones come before the reflex.
     let lit = within(0.0, onset_s);
-    let before = if lit.len() >= 2 { lit } else { within(f64::MIN, onset_s) };
+    let before = if lit.len() >= 2 { lit } else { within(-LEAD_IN_S, onset_s) };
     Tissue::follow(&before, &within(onset_s, window_s + 0.001))
 }
 
@@ -143,7 +148,7 @@ impl Sequence {
     /// error says why the images cannot be judged whatever that trace shows.
     pub fn trace(&self, timing: &Timing, stimulus: &Stimulus, end_s: f64) -> Result<Result<Trace, Reason>> {
         let times_s = self.times_s(timing)?;
-        let track = Track::find(&self.frames, &times_s, stimulus.first()?, end_s);
+        let track = Track::find(&self.frames, &times_s, stimulus.first()?, (f64::MAX, end_s));
         Ok(match track {
             Track { has_second_eye: true, .. } => Err(Reason::SeveralEyes),
             Track { is_broken: true, .. } => Err(Reason::TrackBroken),

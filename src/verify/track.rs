@@ -83,10 +83,15 @@ pub(super) struct Track<'a> {
 }
 
 impl<'a> Track<'a> {
-    /// The track from just before `flash` to `end_s`.
-    pub(super) fn find(records: &'a [FrameRecord], times_s: &[f64], flash: &Flash, end_s: f64) -> Self {
-        let span =
-            times_s.partition_point(|&at| flash.until(at) < -LEAD_IN_S)..times_s.partition_point(|&at| at <= end_s);
+    /// The track from just before `flash`, or from `start_s` if that is sooner, to `end_s`.
+    pub(super) fn find(
+        records: &'a [FrameRecord],
+        times_s: &[f64],
+        flash: &Flash,
+        (start_s, end_s): (f64, f64),
+    ) -> Self {
+        let first = times_s.partition_point(|&at| flash.until(at) < -LEAD_IN_S && at < start_s);
+        let span = first..times_s.partition_point(|&at| at <= end_s);
         let whole: Vec<(usize, &WholeEye)> =
             span.clone().filter_map(|index| Some((index, records[index].whole.as_ref().ok()?))).collect();
         let width = |eye: &WholeEye| eye.iris.outline.extent(eye.iris.axis());
@@ -128,7 +133,10 @@ impl<'a> Track<'a> {
     /// The pupil-to-iris ratio at each of `times_s`, unmeasured outside the track.
     pub(super) fn trace(&self, times_s: Vec<f64>) -> Result<Trace> {
         let mut sizes = vec![None; times_s.len()];
-        self.frames.iter().for_each(|frame| sizes[frame.index] = Some(frame.dilation().into()));
+        // A frame that an encoder repeated has the very size of the one before, whatever the tracker made of it.
+        for repeats in self.frames.chunk_by(|frame, next| frame.digest == next.digest) {
+            repeats.iter().for_each(|frame| sizes[frame.index] = Some(repeats[0].dilation().into()));
+        }
         Trace::new(times_s, sizes)
     }
 

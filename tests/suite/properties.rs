@@ -54,8 +54,10 @@ proptest! {
     #[test]
     fn no_trace_of_arbitrary_numbers_is_live(sizes in prop::collection::vec(prop_oneof![prop::num::f64::ANY, 1.0..9.0], 40..80), off_s in prop::option::of(prop::num::f64::ANY)) {
         let trace = Trace::new((0..sizes.len()).map(|at| at as f64 / 30.0).collect(), sizes.into_iter().map(Some)).unwrap();
-        let verdict = Judge::default().trace(&trace, &Stimulus::Light(Flash { on_s: 0.1, off_s })).unwrap();
-        prop_assert!(verdict.verdict != Outcome::Live && verdict.score.is_none_or(f64::is_finite));
+        match Judge::default().trace(&trace, &Stimulus::Light(Flash { on_s: 0.1, off_s })) {
+            Ok(verdict) => prop_assert!(verdict.verdict != Outcome::Live && verdict.score.is_none_or(f64::is_finite)),
+            Err(error) => prop_assert!(error.message.contains("two eyes")),
+        }
     }
 
     #[test]

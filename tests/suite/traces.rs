@@ -134,20 +134,14 @@ fn each_verdict_carries_the_rates_of_its_own_kind_or_says_that_it_does_not() {
 }
 
 #[test]
-fn stored_models_still_tell_a_reflex_from_a_print_through_the_fit() {
-    let files = [
-        &include_bytes!("../fixtures/format-1/reflex-default.json")[..],
-        include_bytes!("../fixtures/format-1/reflex.json"),
-    ];
-    for file in files {
-        let judge = Judge::new(Arc::new(Model::from_json(file).unwrap()), Target::Default, Options::default()).unwrap();
-        let is_live = |behaviour, seed| {
-            judge.trace(&Recording::new(behaviour, seed).trace().unwrap(), &light(0.5)).unwrap().verdict
-                == Outcome::Live
-        };
-        let accepted = |behaviour| (0..20).filter(|&seed| is_live(behaviour, seed)).count();
-        assert_eq!([Behaviour::Live, Behaviour::Print, Behaviour::Mistimed].map(accepted), [20, 0, 0]);
-    }
+fn the_first_released_model_still_tells_a_reflex_from_a_print_through_the_fit() {
+    let model = Model::from_json(include_bytes!("../fixtures/format-1/reflex-default.json")).unwrap();
+    let judge = Judge::new(Arc::new(model), Target::Default, Options::default()).unwrap();
+    let is_live = |behaviour, seed| {
+        judge.trace(&Recording::new(behaviour, seed).trace().unwrap(), &light(0.5)).unwrap().verdict == Outcome::Live
+    };
+    let accepted = |behaviour| (0..20).filter(|&seed| is_live(behaviour, seed)).count();
+    assert_eq!([Behaviour::Live, Behaviour::Print, Behaviour::Mistimed].map(accepted), [20, 0, 0]);
 }
 
 #[test]

@@ -75,14 +75,17 @@ fn a_train_of_reactions_is_no_master_key() {
 
 #[test]
 fn filmed_answers_pass_their_own_challenge_and_no_other() {
-    let flashes = draw_flashes(&mut rng(1));
+    // The first flash is late, so that most of the film comes before it.
+    let flashes = (0..).map(|seed| draw_flashes(&mut rng(seed))).find(|flashes| flashes[0].on_s > 3.0).unwrap();
     let recording = answering(&flashes, 1);
     let filmed =
         sequence(&(0..recording.frame_count()).into_par_iter().map(|index| recording.frame(index)).collect::<Vec<_>>());
     let verdict = |flashes| {
         Judge::default().sequence(&filmed, &Timing::Rate(30.0), &Stimulus::Challenge(flashes)).unwrap().verdict
     };
-    assert_eq!([verdict(flashes), verdict(draw_flashes(&mut rng(2)))], [Outcome::Live, Outcome::Attack]);
+    assert_eq!(verdict(flashes), Outcome::Live);
+    let others: Vec<Outcome> = (2..8).map(|seed| verdict(draw_flashes(&mut rng(seed)))).collect();
+    assert!(others.contains(&Outcome::Attack) && !others.contains(&Outcome::Live), "{others:?}");
 }
 
 #[test]
