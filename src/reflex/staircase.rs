@@ -34,8 +34,8 @@ pub(super) fn largest_step(samples: &[Sample], shortest_gap_s: f64, curve: impl 
     let step = |index: usize| {
         let (before, after) = (steady[index - 1], steady[index]);
         let later = steady[index..].iter().take_while(|at| at.0 <= after.0 + LASTING_S);
-        let next = steady[index..].windows(2).take_while(|pair| pair[0].0 <= after.0 + EDGE_S);
-        if next.into_iter().any(|pair| pair[1].0 - pair[0].0 > shortest_gap_s) {
+        let mut next = steady[index..].windows(2).take_while(|pair| pair[0].0 <= after.0 + EDGE_S);
+        if next.any(|pair| pair[1].0 - pair[0].0 > shortest_gap_s) {
             return 0.0;
         }
         let (_, rebound) = later.fold((after.1, 0.0_f64), |(low, most), at| (low.min(at.1), most.max(at.1 - low)));
@@ -58,5 +58,5 @@ fn a_drop_is_a_step_only_where_it_lasts_and_the_curve_does_not_make_it() {
 fn two_steps_cost_nothing_and_a_ramp_does() {
     let cost = |size: fn(u8) -> f64| staircase_cost(&(0..30).map(|at| (f64::from(at), size(at))).collect::<Vec<_>>());
     assert!(cost(|at| 1.0 - 0.1 * f64::from(at / 11)) < 1e-12);
-    assert!((cost(|at| f64::from(at)) - 3.0 * 82.5).abs() < 1e-9);
+    assert!((cost(f64::from) - 3.0 * 82.5).abs() < 1e-9);
 }

@@ -186,7 +186,7 @@ impl Training {
             // Half of the variants come from the exactly timed reflexes, however few those are.
             let sources = match index {
                 _ if index >= LIVE_VARIANTS + ATTACK_VARIANTS => &quiet,
-                _ if index % 2 == 0 || estimated.is_empty() => &exact,
+                _ if index.is_multiple_of(2) || estimated.is_empty() => &exact,
                 _ => &estimated,
             };
             // A prime stride spreads a few variants over many sources.
