@@ -18,7 +18,8 @@
  * @typedef {{chosen_pair: number, center: Inspection, side: Inspection, features: Numbers}} PairDetail
  * @typedef {{rate: number, errors: number, captures: number, subjects: number, upper_bound: number}} Rate
  * @typedef {{name: string, threshold: number, apcer: number | null, apcer_upper_bound: number | null, npcer: number,
- *   npcer_upper_bound: number, live: Rate, attacks: Record<string, Rate>}} OperatingPoint
+ *   npcer_upper_bound: number, live: Rate, attacks: Record<string, Rate>, scope?: string | null,
+ *   retakes?: Rate | null}} OperatingPoint
  * @typedef {{name: string, trained_on: keyof typeof TRAINED_ON}} ModelRef
  * @typedef {ModelRef & {kind: string, active: boolean, procedure: string, operating_point: OperatingPoint}} Model
  * @typedef {{verdict: keyof typeof OUTCOMES, score: number | null, threshold: number | null,
@@ -121,15 +122,18 @@ function rateTable(point) {
   const species = Object.entries(point.attacks).map(([name, counts]) =>
     row(name.replaceAll("_", " "), counts.rate, counts.upper_bound, counts, "species"),
   );
+  const { retakes, scope } = point;
+  const setting = `At the ${point.name} operating point, with a threshold of ${point.threshold.toFixed(2)}`;
   return html(
     "table",
     {},
-    html("caption", {}, `At the ${point.name} operating point, with a threshold of ${point.threshold.toFixed(2)}`),
+    html("caption", {}, setting, scope && `, measured on ${scope} verdicts`),
     html("thead", {}, html("tr", {}, ...columns.map((title) => html("th", { scope: "col" }, title)))),
     html(
       "tbody",
       {},
       row("Live eyes rejected (NPCER)", point.npcer, point.npcer_upper_bound, point.live),
+      retakes && row("Live eyes asked for a retake", retakes.rate, retakes.upper_bound, retakes),
       row("Attacks accepted, worst species (APCER)", point.apcer, point.apcer_upper_bound),
       ...species,
     ),

@@ -4,7 +4,7 @@
 //! searched when they have changed.
 
 use super::search::plain_eyes;
-use super::{Ellipse, Iris, Point};
+use super::{Ellipse, Iris, Point, Pupil};
 use crate::capture::Frame;
 
 /// A glance samples the frame on a grid of this many columns and rows.
@@ -18,8 +18,10 @@ const LEAST_CHANGED: usize = 8;
 const OWN_REACH: f32 = 1.3;
 /// A scene that keeps changing is searched once in this many frames.
 const FRAMES_BETWEEN_SEARCHES: u32 = 6;
-/// A second eye has an iris with this much support, and of this share of the first one's size. Nostrils do not.
-const LEAST_IRIS_SUPPORT: f32 = 0.4;
+/// A second eye has an iris with this much support, and this much with its pupil's added: a faint limbus counts only
+/// around a very clear pupil. Its iris is at least this share of the first one's size. Nostrils have none.
+const LEAST_IRIS_SUPPORT: f32 = 0.2;
+const LEAST_JOINT_SUPPORT: f32 = 1.05;
 const LEAST_SIZE_SHARE: f32 = 0.25;
 
 /// Whether an eye has the frame to itself.
@@ -62,14 +64,19 @@ impl Lookout {
 impl Company {
     /// Searches `frame` for an eye besides `iris`. It is held to its own size and contrast, not to the first one's.
     pub fn of(frame: &Frame, iris: &Iris) -> Self {
-        let is_second_eye = |other: Iris| {
+        let is_second_eye = |(other, pupil): (Iris, Pupil)| {
             let (radius, own_radius) = (other.outline.radius(), iris.outline.radius());
             other.support >= LEAST_IRIS_SUPPORT
+                && other.support + pupil.support >= LEAST_JOINT_SUPPORT
                 && radius >= LEAST_SIZE_SHARE * own_radius
                 && other.outline.centre.distance(iris.outline.centre) > own_radius + 0.5 * radius
         };
         let mut eyes = plain_eyes(frame, Some(iris.outline));
-        if eyes.any(|eye| eye.iris.is_some_and(is_second_eye)) { Self::SecondEye } else { Self::Alone }
+        if eyes.any(|eye| eye.iris.is_some_and(|other| is_second_eye((other, eye.pupil)))) {
+            Self::SecondEye
+        } else {
+            Self::Alone
+        }
     }
 }
 

@@ -33,7 +33,7 @@ const RIVAL_MERIT: f32 = 0.55;
 const PLAIN_SUPPORT: f32 = 0.6;
 const LEAST_PLAIN_RADIUS_PX: f32 = 9.0;
 /// Candidates refined in a search for plain ones.
-const MOST_PLAIN_CANDIDATES: usize = 5;
+const MOST_PLAIN_CANDIDATES: usize = 8;
 /// The radius of the largest reflection removed before the search, in cells.
 const REFLECTION_CELLS: usize = 3;
 

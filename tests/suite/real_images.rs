@@ -1,11 +1,13 @@
 //! Real stills, records and pairs. Each test prints the figures that `docs/performance.md` reports.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use irislive::capture::{Clip, Frame, Limits, Picture};
-use irislive::eye::{Circle, Point, locate};
+use irislive::eye::{Circle, Company, Point, locate};
 use irislive::verify::inspect;
 use rand::RngExt;
+use rand::seq::IndexedRandom;
+use rayon::prelude::*;
 
 use crate::common::{data, redraw, rng, run, run_json};
 
@@ -59,10 +61,9 @@ fn pupils_and_irises_are_found_in_real_stills() {
     }
     let share = |name: &str| hits[name].iter().filter(|&&hit| hit).count() as f64 / hits[name].len() as f64;
     hits.keys().for_each(|name| println!("{name}: {:.1}% of {}", 100.0 * share(name), hits[name].len()));
-    // The goal for the shifted stills is 95% too. Their floor only keeps what has been reached from slipping.
     for (name, least) in [
         ("itmo_inp as given", 0.95),
-        ("itmo_inp shifted", 0.94),
+        ("itmo_inp shifted", 0.95),
         ("korde_headmount as given", 0.8),
         ("itmo_iris as given, radius", 0.9),
     ] {
@@ -147,4 +148,50 @@ fn the_eye_is_found_in_every_near_infrared_record() {
     }
     assert_eq!(frame("iso/iris01.iso2011").width(), 76);
     assert!(run(&data(), "locate iso/Sample_IRIS.iso", 2).1.contains("version 010"));
+}
+
+/// Every still in `folder`.
+fn stills(folder: &str) -> Vec<Frame> {
+    let names = data().join(folder).read_dir().unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
+    let names: BTreeSet<String> = names.filter(|name| !name.ends_with("csv")).collect();
+    names.iter().map(|name| frame(&format!("{folder}/{name}"))).collect()
+}
+
+#[test]
+#[ignore = "needs the real data"]
+fn a_second_eye_is_noticed_however_unlike_the_first_and_no_single_eye_has_one() {
+    let company = |frame: &Frame| Some(Company::of(frame, &locate(frame)?.iris?));
+    let singles = ["eyes", "pairs", "stills/itmo_inp", "stills/itmo_iris", "stills/korde_headmount"].map(stills);
+    let accused = singles.iter().flatten().filter(|still| company(still) == Some(Company::SecondEye)).count();
+    let eyes: Vec<&Frame> = singles[..2].iter().flatten().filter(|still| company(still).is_some()).collect();
+    let layout = |seed: u64| {
+        let mut rng = rng(seed);
+        let (own, other) = (*eyes.choose(&mut rng).unwrap(), *eyes.choose(&mut rng).unwrap());
+        let (shrink, gain, lift) =
+            (rng.random_range(1.0..2.0), rng.random_range(0.4..1.2), rng.random_range(0.0..60.0));
+        let (left, top) = if rng.random() { (own.width(), 0) } else { (0, own.height()) };
+        let (wide, high) = ((other.width() as f32 / shrink) as usize, (other.height() as f32 / shrink) as usize);
+        let (width, height) = (own.width().max(left + wide), own.height().max(top + high));
+        let pixel = |at: usize| match (at % width, at / width) {
+            (x, y) if x < own.width() && y < own.height() => own.row(y)[x],
+            (x, y) if (left..left + wide).contains(&x) && (top..top + high).contains(&y) => {
+                let [x, y] = [x - left, y - top].map(|at| (at as f32 * shrink) as usize);
+                (lift + gain * f32::from(other.row(y)[x])) as u8
+            }
+            _ => 128,
+        };
+        let mut pixels: Vec<u8> = (0..width * height).map(pixel).collect();
+        if rng.random() {
+            pixels.reverse();
+        }
+        company(&Frame::new(width, height, pixels).unwrap())
+    };
+    let found: Vec<Option<Company>> = (0..400).into_par_iter().map(layout).collect();
+    let [noticed, missed] =
+        [Company::SecondEye, Company::Alone].map(|it| found.iter().filter(|&&one| one == Some(it)).count());
+    let count = singles.iter().flatten().count();
+    println!(
+        "a second eye: noticed in {noticed} of 400 layouts, missed in {missed}; seen in {accused} of {count} single eyes"
+    );
+    assert!(noticed >= 380 && accused == 0);
 }
