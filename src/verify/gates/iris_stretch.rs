@@ -17,7 +17,10 @@ const LEAST_SEEN_SHARE: f32 = 0.3;
 /// What tissue does, over the pupil's change. Real irises stretch by 0.65 to 1.3, and their zones follow by as much.
 const STRETCHES: RangeInclusive<f32> = 0.55..=1.5;
 const FOLLOWINGS: RangeInclusive<f32> = 0.45..=1.7;
-const LIMBUS_MOTIONS: RangeInclusive<f32> = -0.55..=0.6;
+const LIMBUS_MOTIONS: RangeInclusive<f32> = -0.55..=0.52;
+/// The outer zone follows by at least this share of what the inner one does. Real irises reach 0.7, and a print over
+/// part of the outer zone holds it further back.
+const LEAST_OUTER_SHARE: f32 = 0.62;
 /// Tissue alone must explain this share of what noise and blur allow.
 const LEAST_SHARE_OF_REPEATABILITY: f32 = 0.55;
 /// Frames of the same pupil that agree less than this are too noisy, or hold something that trembles.
@@ -85,6 +88,7 @@ fn moved_as_tissue(stretch: &Stretch, limits: &Limits) -> bool {
     let least_credit = limits.least_tissue_credit.max(LEAST_SHARE_OF_REPEATABILITY * stretch.repeatability);
     STRETCHES.contains(&stretch.stretch)
         && LIMBUS_MOTIONS.contains(&stretch.limbus_motion)
+        && stretch.zones[1].following >= LEAST_OUTER_SHARE * stretch.zones[0].following
         && stretch.repeatability >= LEAST_REPEATABILITY
         && stretch.passed_midway
         && stretch
@@ -158,7 +162,7 @@ mod tests {
     #[test]
     fn whatever_cannot_be_followed_is_a_retake() {
         assert_eq!(check(None, &WHOLE), UNPROVEN);
-        let doubts: [fn(&mut Stretch); 9] = [
+        let doubts: [fn(&mut Stretch); 10] = [
             |it| it.pupil_change = 0.02,
             |it| it.seen_share = 0.2,
             |it| it.stretch = f32::NAN,
@@ -166,9 +170,10 @@ mod tests {
             |it| it.zones[0].against_still.tissue_only = 0.25,
             |it| it.zones[1].against_still.rigid_only = 0.45,
             |it| it.stayed_share = 0.3,
+            |it| (it.zones[0].following, it.zones[1].following) = (1.2, 0.7),
             |it| it.straightness = 0.8,
             |it| (it.stretch, it.contrast) = (0.0, 0.4),
         ];
-        assert_eq!(doubts.map(altered), [UNPROVEN; 9]);
+        assert_eq!(doubts.map(altered), [UNPROVEN; 10]);
     }
 }
