@@ -53,6 +53,8 @@ fn write_inputs(folder: &Path) {
     save("long.json", binary::run(folder, "simulate trace --fps 1000 --duration-s 10"));
     binary::run(folder, "simulate sequence film --duration-s 3 --format pgm");
     binary::run(folder, "simulate pair pair --format pgm");
+    save("model.json", include_bytes!("../../tests/fixtures/format-1/reflex.json").into());
+    binary::run(folder, "models import model.json --database sqlite://registry.sqlite");
     let frame = &simulated_frames()[0];
     save("small.pgm", frame.to_pgm());
     save("large.pgm", enlarged(frame, 6).to_pgm());

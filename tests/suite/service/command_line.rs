@@ -52,7 +52,7 @@ fn verify_pair_is_live_only_with_a_model() {
 fn a_simulated_pair_data_set_trains_and_repeats_the_papers_experiment() {
     let folder = tempfile::tempdir().unwrap();
     let here = folder.path();
-    run(here, "simulate pairs set --subjects 6 --format pgm", 0);
+    run(here, "simulate pairs set --subjects 12 --format pgm", 0);
     assert!(
         run(here, "train set/manifest.csv --name rig --out rig.json --bands hh", 0).0.contains("APCER, patterned_lens")
     );
