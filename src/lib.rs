@@ -8,6 +8,7 @@
 //! `cli`. With `default-features = false` there is no async runtime, database or network, so a sensor can embed it.
 
 pub mod capture;
+pub mod check;
 pub mod eye;
 pub mod model;
 pub mod pair;

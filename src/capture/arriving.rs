@@ -1,42 +1,56 @@
-//! A clip on its way in. Y4M yields its frames as it arrives; anything else needs seeking, and is held until it is whole.
+//! A clip on its way in. Y4M, Motion JPEG and a sorted tar yield their frames as they arrive. Anything else needs
+//! seeking, and is held until it is whole.
 
 use std::fs::File;
 use std::io::Write;
 use std::sync::Arc;
 
-use super::budget::Unlimited;
 use super::format::{Format, HEAD_BYTES};
+use super::mjpeg::Mjpeg;
+use super::source::{Source, Splitter};
+use super::tar_stream::TarStream;
 use super::y4m::Y4m;
-use super::{Budget, Clip, ClipFrame, Digest, Limits, RawShape};
+use super::{Budget, Clip, ClipFrame, Digest, Limits, RawShape, Tally};
 use crate::Result;
+
+/// Which clips may yield their frames as they arrive.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Streaming {
+    /// None may.
+    Never,
+    /// Y4M and Motion JPEG may, but not a tar.
+    VideoOnly,
+    /// Any that can.
+    Always,
+}
 
 /// The pieces of a clip so far.
 pub struct Arriving {
     hasher: blake3::Hasher,
     sink: Sink,
+    /// The frames that it has yielded.
+    tally: Tally,
 }
 
 enum Sink {
-    Streamed(Y4m),
+    Streamed(Box<dyn Splitter>),
+    Tar(Box<TarStream>),
     Held { file: File, head: Vec<u8> },
 }
 
 impl Arriving {
-    /// A clip that will start with `head`.
-    pub fn new(head: &[u8], limits: &Limits) -> Result<Self> {
-        let sink = match Format::of(head) {
-            Some(Format::Y4m) => Sink::Streamed(Y4m::new(*limits)),
+    /// A clip that will start with `head`. `raw` is the shape of any raw frames, if it is known yet.
+    pub fn new(head: &[u8], raw: Option<RawShape>, streaming: Streaming, limits: &Limits) -> Result<Self> {
+        let sink = match Format::of(head).filter(|_| streaming != Streaming::Never) {
+            Some(Format::Y4m) => Sink::Streamed(Box::new(Y4m::new(*limits))),
+            Some(Format::Jpeg | Format::MimeJpegs) if raw.is_none() => Sink::Streamed(Box::new(Mjpeg::new(*limits))),
+            Some(Format::Tar) => Sink::Tar(Box::new(TarStream::new(raw, streaming == Streaming::Always, *limits))),
             _ => Sink::Held { file: memory_file()?, head: Vec::new() },
         };
-        Ok(Self { hasher: blake3::Hasher::new(), sink })
+        Ok(Self { hasher: blake3::Hasher::new(), sink, tally: Tally::new(*limits) })
     }
 
-    /// Whether its bytes stay in memory until it is read.
-    pub fn is_held(&self) -> bool {
-        matches!(self.sink, Sink::Held { .. })
-    }
-
-    /// Whether reading it takes an ffmpeg.
+    /// Whether reading it may take an ffmpeg.
     pub fn is_video(&self) -> bool {
         matches!(&self.sink, Sink::Held { head, .. } if matches!(Format::of(head), Some(Format::Video(_))))
     }
@@ -44,7 +58,8 @@ impl Arriving {
     /// The memory that it holds: all that has arrived or, for a streamed clip, room for the next frame.
     pub fn footprint(&self) -> usize {
         match &self.sink {
-            Sink::Streamed(stream) => stream.frame_bytes(),
+            Sink::Streamed(splitter) => splitter.footprint(),
+            Sink::Tar(tar) => tar.footprint(),
             Sink::Held { .. } => self.hasher.count() as usize,
         }
     }
@@ -53,14 +68,15 @@ impl Arriving {
     pub fn read(&mut self, input: &mut &[u8]) -> Result<Option<ClipFrame>> {
         let whole = *input;
         let frame = match &mut self.sink {
-            Sink::Streamed(stream) => stream.read(input)?,
+            Sink::Streamed(splitter) => splitter.read(input)?,
+            Sink::Tar(tar) => tar.read(input)?,
             Sink::Held { file, head } => {
                 head.extend(input.iter().take(HEAD_BYTES - head.len()));
                 file.write_all(std::mem::take(input)).map(|()| None)?
             }
         };
         self.hasher.update(&whole[..whole.len() - input.len()]);
-        Ok(frame)
+        frame.map(|frame| self.tally.add(frame.picture.size()).map(|()| frame)).transpose()
     }
 
     /// The digest of all that has arrived.
@@ -68,23 +84,33 @@ impl Arriving {
         Digest(self.hasher.finalize())
     }
 
-    /// The frames that [`read`](Self::read) has not yielded: all of a held clip's, and `None` for a streamed one.
-    pub fn finish(self, raw: Option<RawShape>, limits: &Limits) -> Result<Option<Clip>> {
-        self.finish_within(raw, limits, Arc::new(Unlimited))
+    /// Whether it starts like no clip, and so may be a trace or raw frames.
+    #[cfg(feature = "server")]
+    pub(crate) fn is_of_no_clip_format(&self) -> bool {
+        matches!(&self.sink, Sink::Held { head, .. } if Format::of(head).is_none())
     }
 
-    /// The same, for a program whose captures share a `budget`.
-    pub fn finish_within(
-        self,
-        raw: Option<RawShape>,
-        limits: &Limits,
-        budget: Arc<dyn Budget>,
-    ) -> Result<Option<Clip>> {
-        let digest = self.digest();
-        match self.sink {
-            Sink::Streamed(stream) => stream.finish().map(|()| None),
-            Sink::Held { file, .. } => Clip::from_file(file, digest, raw, limits, budget).map(Some),
+    /// The whole of such a file.
+    #[cfg(feature = "server")]
+    pub(crate) fn take_file(&mut self, limits: &Limits) -> Result<Vec<u8>> {
+        use std::io::{Read, Seek};
+        limits.check_frame_bytes(self.hasher.count() as usize)?;
+        let mut bytes = Vec::new();
+        if let Sink::Held { file, .. } = &mut self.sink {
+            file.rewind().and_then(|()| file.read_to_end(&mut bytes))?;
         }
+        Ok(bytes)
+    }
+
+    /// The frames that [`read`](Self::read) has not yielded.
+    pub fn finish(self, raw: Option<RawShape>, limits: &Limits, budget: Arc<dyn Budget>) -> Result<Clip> {
+        let digest = self.digest();
+        let rest: Source = match self.sink {
+            Sink::Streamed(splitter) => splitter.finish().map(|()| Box::new(|_| Ok(None)))?,
+            Sink::Tar(tar) => tar.finish(raw, *limits, budget)?,
+            Sink::Held { file, .. } => return Clip::from_file(file, digest, raw, limits, budget),
+        };
+        Ok(Clip::new(rest, Some(digest), self.tally))
     }
 }
 

@@ -19,7 +19,7 @@ pub trait Reservation: Send + Sync {
 }
 
 /// The budget of a program that reads one capture at a time, which [`Limits`](super::Limits) alone bound.
-pub(super) struct Unlimited;
+pub struct Unlimited;
 
 impl Budget for Unlimited {
     fn reserve(&self, _: usize) -> Result<Box<dyn Reservation>> {

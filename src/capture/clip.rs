@@ -5,33 +5,18 @@ use std::io::{BufReader, Read, Seek};
 use std::path::Path;
 use std::sync::Arc;
 
-use super::budget::Unlimited;
-use super::format::{Format, HEAD_BYTES, unsupported};
+use super::format::{Container, Format, HEAD_BYTES, mistake, unsupported};
+use super::mjpeg::Mjpeg;
+use super::source::{CLIP_FORMATS, Source, split_file};
 use super::tiff_pages::TiffPages;
-use super::{Budget, Digest, Limits, Picture, RawShape, Tally, Timing, archive, video, y4m};
+use super::y4m::Y4m;
+use super::{Budget, ClipFrame, Digest, Limits, RawShape, Tally, Timing, Unlimited};
+use super::{archive, avi, ffmpeg, raw_frames, video};
 use crate::{Code, Error, Result};
-
-/// One frame of a clip.
-pub struct ClipFrame {
-    /// The image, perhaps not yet decoded.
-    pub picture: Picture,
-    /// When it was taken, where the container says.
-    pub time_s: Option<f64>,
-}
-
-impl ClipFrame {
-    /// The frame, out of its archive if it was left there.
-    pub(super) fn unpacked(self) -> Result<Self> {
-        Ok(Self { picture: self.picture.unpacked()?, ..self })
-    }
-}
-
-/// Gives the next frame. Told that it `is_late`, a source may give it [unread](Picture::unread).
-pub(super) type Frames = Box<dyn FnMut(bool) -> Result<Option<ClipFrame>> + Send>;
 
 /// The frames of a folder, archive, multi-page TIFF or video, read one at a time.
 pub struct Clip {
-    frames: Option<Frames>,
+    frames: Option<Source>,
     tally: Tally,
     count: usize,
     digest: Option<Digest>,
@@ -44,7 +29,8 @@ impl Clip {
     pub fn open(path: &Path, raw: Option<RawShape>, limits: &Limits) -> Result<Self> {
         let open = || {
             if path.is_dir() {
-                return Ok(Self::new(archive::folder(path, raw, *limits, Arc::new(Unlimited))?, None, limits));
+                let frames = archive::folder(path, raw, *limits, Arc::new(Unlimited))?;
+                return Ok(Self::new(frames, None, Tally::new(*limits)));
             }
             let file = File::open(path)?;
             limits.check_bytes(file.metadata()?.len() as usize)?;
@@ -64,25 +50,38 @@ impl Clip {
         file.rewind()?;
         let head = head_of(&file)?;
         file.rewind()?;
-        let format = Format::of(&head);
-        let frames: Frames = match format {
-            Some(Format::Zip) => archive::zip(file, raw, *limits, budget)?,
-            Some(Format::Tar) => archive::tar(file, raw, *limits, budget)?,
-            Some(Format::Tiff) => TiffPages::new(BufReader::new(file))?.frames(*limits, budget),
-            Some(Format::Y4m) => y4m::open(file, *limits),
-            Some(Format::Video(demuxer)) => video::open(file, demuxer, *limits, budget)?,
-            _ => return Err(unsupported(&head, "a zip, tar, multi-page TIFF, Y4M, MP4, MOV, AVI, MKV or WebM clip")),
+        let length = file.metadata()?.len();
+        let is_raw = |format: &Format| format.may_be_raw_pixels() && raw.is_some_and(|raw| raw.divides(length));
+        let format = Format::of(&head).filter(|format| !is_raw(format));
+        let frames: Source = match (format, raw) {
+            (Some(Format::Zip), _) => archive::zip(file, raw, *limits, budget)?,
+            (Some(Format::Tar), _) => archive::tar(file, raw, *limits, budget)?,
+            (Some(Format::Tiff), _) => TiffPages::new(BufReader::new(file))?.frames(*limits, budget),
+            (Some(Format::Y4m), _) => split_file(file, Y4m::new(*limits)),
+            (Some(Format::Jpeg | Format::MimeJpegs), _) => split_file(file, Mjpeg::new(*limits)),
+            (Some(Format::Video(container)), _) => {
+                match (container == Container::Avi).then(|| avi::open(&file, *limits)).flatten() {
+                    Some(jpegs) => jpegs,
+                    None => video::open(ffmpeg::Input { file, container, limits: *limits, budget })?,
+                }
+            }
+            (None, Some(shape)) if length > 0 => raw_frames::open(file, shape, *limits)?,
+            _ => return Err(unsupported(&head, CLIP_FORMATS)),
         };
-        Ok(Self { is_compressed: matches!(format, Some(Format::Video(_))), ..Self::new(frames, Some(digest), limits) })
+        let is_compressed = matches!(format, Some(Format::Video(_)));
+        Ok(Self { is_compressed, ..Self::new(frames, Some(digest), Tally::new(*limits)) })
     }
 
-    /// Whether `path` is a folder or starts like an image, archive or video, and so is not a trace.
-    pub fn is_at(path: &Path) -> bool {
-        path.is_dir() || File::open(path).and_then(|file| head_of(&file)).is_ok_and(|head| Format::of(&head).is_some())
+    /// Whether `path` is a clip and not a trace: a folder, a file that starts like an image, archive or video, or any
+    /// file at all where the shape of `raw` frames is given.
+    pub fn is_at(path: &Path, raw: Option<RawShape>) -> bool {
+        let is_clip = |head: Vec<u8>| Format::of(&head).is_some() && mistake(&head).is_none();
+        raw.is_some() || path.is_dir() || File::open(path).and_then(|file| head_of(&file)).is_ok_and(is_clip)
     }
 
-    fn new(frames: Frames, digest: Option<Digest>, limits: &Limits) -> Self {
-        Self { frames: Some(frames), tally: Tally::new(*limits), count: 0, digest, is_compressed: false }
+    /// The clip whose `frames` follow those that `tally` has counted.
+    pub(super) fn new(frames: Source, digest: Option<Digest>, tally: Tally) -> Self {
+        Self { frames: Some(frames), count: tally.frames(), tally, digest, is_compressed: false }
     }
 
     /// The digest of the clip's file. A folder has none.

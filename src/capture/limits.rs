@@ -117,6 +117,11 @@ impl Tally {
         Self { limits, frames: 0, size: None }
     }
 
+    /// How many frames it has counted.
+    pub(super) fn frames(&self) -> usize {
+        self.frames
+    }
+
     /// Counts one more frame of `(width, height)`.
     pub fn add(&mut self, size: (usize, usize)) -> Result<()> {
         check_same_size(size, *self.size.get_or_insert(size))?;

@@ -4,37 +4,50 @@
 
 mod archive;
 mod arriving;
+mod avi;
 mod budget;
 mod clip;
 mod decoders;
 mod digest;
+mod entries;
+mod ffmpeg;
 mod format;
 mod frame;
 mod iso;
 mod jpeg2000;
 mod limits;
+mod mjpeg;
+mod names;
 mod picture;
 #[cfg(feature = "study")]
 mod preview;
+mod raw_frames;
 mod shared_file;
+mod source;
 pub(crate) mod table;
+mod tar_stream;
 mod tiff_pages;
 mod timing;
 mod trace;
+mod trace_file;
 mod video;
 mod y4m;
 
-pub use arriving::Arriving;
-pub use budget::{Budget, Reservation};
-pub use clip::{Clip, ClipFrame};
+pub use arriving::{Arriving, Streaming};
+pub use budget::{Budget, Reservation, Unlimited};
+pub use clip::Clip;
 pub use digest::Digest;
 pub use frame::Frame;
 pub use limits::{Limits, Tally};
 pub use picture::{Picture, RawShape};
 #[cfg(feature = "study")]
 pub use preview::Preview;
+pub use source::ClipFrame;
 pub use timing::{Flash, Timing};
-pub use trace::{SizeIs, Trace, TraceFile};
+pub use trace::{SizeIs, Trace};
+#[cfg(feature = "server")]
+pub(crate) use trace_file::explain_json;
+pub use trace_file::{TimeUnit, TraceFile, TraceLayout};
 
 /// Makes an error that says which `format` was being read when a decoder failed.
 fn corrupt<E: std::fmt::Display>(format: &'static str) -> impl Fn(E) -> crate::Error {

@@ -38,6 +38,15 @@ impl RawShape {
         }
     }
 
+    pub(super) fn size(self) -> (usize, usize) {
+        (self.width, self.height)
+    }
+
+    /// Whether `length` bytes are a whole number of frames.
+    pub(super) fn divides(self, length: u64) -> bool {
+        length.is_multiple_of(self.width.saturating_mul(self.height) as u64)
+    }
+
     /// Whether `length` bytes are exactly one frame.
     pub(super) fn fits(self, length: usize) -> bool {
         let pixels = self.width.saturating_mul(self.height);
@@ -140,7 +149,7 @@ impl Picture {
     }
 
     /// Stands for a frame that comes too late to be worth reading. It cannot be decoded.
-    pub(super) fn unread(size: (usize, usize)) -> Self {
+    pub(crate) fn unread(size: (usize, usize)) -> Self {
         Self::of_luma(size, Vec::new(), false)
     }
 
@@ -148,6 +157,11 @@ impl Picture {
     pub fn read(path: &std::path::Path, raw: Option<RawShape>, limits: &Limits) -> Result<Self> {
         super::read_file(path, limits)
             .and_then(|file| Self::open(file, raw, limits).map_err(|e| e.about(path.display())))
+    }
+
+    /// Whether it is a JPEG file. One whose header can be read is of a kind that can be decoded.
+    pub(super) fn is_jpeg(&self) -> bool {
+        matches!(self.coding, Coding::File { format: Format::Jpeg, .. })
     }
 
     /// Width and height in pixels.

@@ -12,10 +12,13 @@ use crate::error::fail;
 use crate::{Code, Error, Result};
 
 /// The names that a column may have, the documented one first.
-pub(crate) type Column = &'static [&'static str];
+pub(crate) type Column<'a> = &'a [&'a str];
 
 /// How far down the header is looked for.
 const TITLE_ROWS: usize = 30;
+const DELIMITERS: [u8; 4] = *b",;\t|";
+/// An error names this many of the columns that a table has.
+const MOST_NAMED_COLUMNS: usize = 100;
 /// The longest row. The reader keeps eight bytes for each cell, even an empty one.
 const MOST_ROW_BYTES: usize = 256 << 10;
 /// What people and programs write where there is no value.
@@ -96,7 +99,7 @@ impl Table {
         let mut cells = StringRecord::new();
         // Under the wrong delimiter a stray quote can make one row of the whole table, so the others are still tried.
         let mut too_long = None;
-        for delimiter in *b",;\t|" {
+        for delimiter in DELIMITERS {
             let mut rows = Rows::new(text, delimiter);
             let table = match Self::find(&mut rows, required) {
                 Ok(Some(table)) => table,
@@ -118,7 +121,12 @@ impl Table {
         }
         too_long.map_or(Ok(()), Err)?;
         let names: Vec<_> = required.iter().map(|column| column[0]).collect();
-        fail!(UnsupportedFormat, "expected a CSV table whose header has the columns {}", names.join(", "))
+        let found = likely_header(text).map_or("no header".into(), |header| format!("the columns {header}"));
+        fail!(
+            UnsupportedFormat,
+            "expected a CSV table whose header has the columns {}, found {found}",
+            names.join(", ")
+        )
     }
 
     /// The first of the top rows that has all the `required` columns.
@@ -137,12 +145,8 @@ impl Table {
     }
 
     fn new(header: &StringRecord) -> Self {
-        let plain = |name: &str| {
-            let words = name.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty());
-            words.collect::<Vec<_>>().join("_").to_lowercase()
-        };
         let mut places = HashMap::new();
-        for (index, name) in header.iter().map(plain).enumerate() {
+        for (index, name) in header.iter().map(plain_name).enumerate() {
             places.entry(name).and_modify(|place| *place = None).or_insert(Some(index));
         }
         Self { width: header.len(), places, decimal_mark: Cell::new(None) }
@@ -160,6 +164,31 @@ impl Table {
     }
 }
 
+/// A column's name without its letter case and punctuation: `Time [ms]` is `time_ms`.
+pub(super) fn plain_name(name: &str) -> String {
+    let words = name.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join("_").to_lowercase()
+}
+
+/// The quoted names in whichever of the top rows has the most words, under any delimiter.
+fn likely_header(text: &str) -> Option<String> {
+    let mut header: Vec<String> = Vec::new();
+    for delimiter in DELIMITERS {
+        let (mut rows, mut cells) = (Rows::new(text, delimiter), StringRecord::new());
+        for _ in 0..TITLE_ROWS {
+            if rows.next(&mut cells) != Ok(true) {
+                break;
+            }
+            let is_word = |cell: &&str| cell.contains(char::is_alphabetic) && cell.parse::<f64>().is_err();
+            let words = cells.iter().map(str::trim).filter(is_word).take(MOST_NAMED_COLUMNS);
+            if words.clone().count() > header.len().max(1) {
+                header = words.map(|word| format!("{word:?}")).collect();
+            }
+        }
+    }
+    (!header.is_empty()).then(|| header.join(", "))
+}
+
 /// One row of a table.
 pub(crate) struct Row<'a> {
     table: &'a Table,
@@ -167,6 +196,11 @@ pub(crate) struct Row<'a> {
 }
 
 impl Row<'_> {
+    /// Which of its names `column` has in this table.
+    pub(super) fn name(&self, column: Column) -> &str {
+        self.table.place(column).map_or("", |(name, _)| name)
+    }
+
     /// The cell's text, or `None` where it is empty or the column is absent.
     pub(crate) fn text(&self, column: Column) -> Result<Option<&str>> {
         let Some((name, place)) = self.table.place(column) else { return Ok(None) };

@@ -7,8 +7,8 @@ use tiff::decoder::{Decoder, DecodingResult};
 use tiff::tags::{ByteOrder, CompressionMethod, PhotometricInterpretation, Tag};
 use tiff::{ColorType, TiffError};
 
-use super::clip::Frames;
 use super::frame::luma;
+use super::source::Source;
 use super::{Budget, ClipFrame, Frame, Limits, Picture, corrupt};
 use crate::error::fail;
 use crate::{Code, Error, Result};
@@ -149,7 +149,7 @@ impl<R: Read + Seek> TiffPages<R> {
     }
 
     /// Every page in turn.
-    pub(super) fn frames(mut self, limits: Limits, budget: Arc<dyn Budget>) -> Frames
+    pub(super) fn frames(mut self, limits: Limits, budget: Arc<dyn Budget>) -> Source
     where
         R: Send + 'static,
     {

@@ -9,8 +9,14 @@ use crate::{Code, Error, Result};
 const CLOCK_SLACK_S: f64 = 0.05;
 /// Samples further apart than this are not in seconds: 2 kHz in milliseconds gives the same figure.
 const LONGEST_INTERVAL_S: f64 = 0.49;
+/// No eye camera is faster than 10,000 frames a second.
+const SHORTEST_INTERVAL_S: f64 = 1e-4;
 /// A container's frames that all lie this near an even grid have a constant rate. Matroska rounds to milliseconds.
 const EVEN_GRID_S: f64 = 0.0015;
+
+/// The advice for times that have lost their last digits.
+const KEEP_DECIMALS: &str =
+    "a spreadsheet does that to long numbers, so export them again, or save them with three decimals";
 
 /// One light stimulus, on the capture's clock.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -84,7 +90,7 @@ impl Timing {
     pub fn from_fields(fps: Option<f64>, times_s: Option<Vec<f64>>) -> Result<Self> {
         match (fps, times_s) {
             (Some(_), Some(_)) => Err(Error::invalid("times_s", "give either fps or times_s, not both")),
-            (Some(fps), None) if (1.0 / LONGEST_INTERVAL_S..=1e4).contains(&fps) => Ok(Self::Rate(fps)),
+            (Some(fps), None) if is_usable_interval(1.0 / fps) => Ok(Self::Rate(fps)),
             (Some(fps), None) => Err(Error::invalid("fps", format!("{fps} is not a usable number of frames a second"))),
             (None, Some(times_s)) => check_times(&times_s, "times_s").map(|()| Self::Times(times_s)),
             (None, None) => Ok(Self::Container),
@@ -119,6 +125,11 @@ impl Timing {
     }
 }
 
+/// Whether a camera can take its frames `interval_s` apart, and still show a reflex.
+pub(super) fn is_usable_interval(interval_s: f64) -> bool {
+    (SHORTEST_INTERVAL_S..=LONGEST_INTERVAL_S).contains(&interval_s)
+}
+
 fn is_even(times_s: &[f64]) -> bool {
     let interval_s = times_s.last().unwrap_or(&0.0) / (times_s.len().max(2) - 1) as f64;
     times_s.iter().enumerate().all(|(index, at)| (at - index as f64 * interval_s).abs() <= EVEN_GRID_S)
@@ -134,13 +145,19 @@ pub(super) fn check_times(times_s: &[f64], field: &str) -> Result<()> {
         return Err(at(index + 1, format!("time runs backwards, from {} to {}", times_s[index], times_s[index + 1])));
     }
     let interval_s = median(times_s.windows(2).map(|pair| pair[1] - pair[0]).filter(|&step| step > 0.0));
+    let is_rounded = 2 * times_s.windows(2).filter(|pair| pair[0] == pair[1]).count() > times_s.len();
+    if interval_s > LONGEST_INTERVAL_S && is_rounded {
+        return Err(bad_timing(field, format!("the times are rounded to steps of {interval_s}; {KEEP_DECIMALS}")));
+    }
     if interval_s > LONGEST_INTERVAL_S {
-        let problem =
-            format!("samples are {interval_s:.1} apart; times must be in seconds, not milliseconds or frame numbers");
+        let problem = format!(
+            "samples are {interval_s:.1} apart; times must be in seconds, not milliseconds or frame numbers, \
+             unless a table's time_unit says otherwise"
+        );
         return Err(bad_timing(field, problem));
     }
     if interval_s.is_nan() && times_s.len() > 1 {
-        return Err(bad_timing(field, "every sample has the same time"));
+        return Err(bad_timing(field, format!("every sample has the same time; {KEEP_DECIMALS}")));
     }
     Ok(())
 }

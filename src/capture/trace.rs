@@ -1,29 +1,10 @@
-//! Pupil size over time, from JSON or CSV.
+//! Pupil size over time.
 
 use serde::Deserialize;
 
-use super::format::unsupported;
-use super::table::{Column, Table};
+use super::Digest;
 use super::timing::check_times;
-use super::{Digest, Limits, corrupt};
-use crate::{Code, Error, Result};
-
-const TIME: Column = &["t_s", "time_s", "time", "t", "timestamp", "timestamp_s"];
-const SIZE: Column = &[
-    "size",
-    "size_mm",
-    "size_px",
-    "pupil_size",
-    "pupil_size_mm",
-    "pupil",
-    "diameter",
-    "diameter_mm",
-    "pupil_diameter",
-    "pupil_diameter_mm",
-];
-/// These are read only where there is no column of lengths.
-const AREA: Column =
-    &["area", "area_px", "area_px2", "area_mm2", "pupil_area", "pupil_area_px", "pupil_area_px2", "pupil_area_mm2"];
+use crate::{Error, Result};
 
 /// Two eyes are on alternate rows where the size goes up and down by turns this often, and by this share.
 const ALTERNATING_SHARE: f64 = 0.9;
@@ -83,14 +64,14 @@ impl Trace {
 
     /// Refuses a trace whose samples are of two eyes by turns.
     pub(crate) fn check_one_eye(&self) -> Result<()> {
-        let changes = || self.size.windows(2).filter_map(|pair| Some(pair[1]? / pair[0]? - 1.0));
+        let changes = || self.measured().zip(self.measured().skip(1)).map(|(one, next)| next.1 / one.1 - 1.0);
         let turns = changes().zip(changes().skip(1));
         let wide =
             turns.clone().filter(|(one, next)| one * next < 0.0 && one.abs().min(next.abs()) > EYES_APART).count();
         if wide >= LEAST_TURNS && wide as f64 >= ALTERNATING_SHARE * turns.count() as f64 {
             return Err(Error::invalid(
                 "size",
-                "the sizes are of two eyes on alternate rows; keep the rows of one eye",
+                "the sizes are of two eyes on alternate rows; keep those of one with the field rows, as COLUMN=VALUE",
             ));
         }
         Ok(())
@@ -117,67 +98,4 @@ impl Trace {
         let digest = || Digest::of(numbers.map(f64::to_le_bytes).collect::<Vec<_>>().as_flattened());
         self.areas_digest.unwrap_or_else(digest)
     }
-}
-
-/// A trace as a file holds it. Only JSON can state the light's times.
-#[derive(Clone, Debug, PartialEq)]
-pub struct TraceFile {
-    /// The samples.
-    pub trace: Trace,
-    /// When the light came on.
-    pub light_on_s: Option<f64>,
-    /// When it went off.
-    pub light_off_s: Option<f64>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Json {
-    t_s: Vec<f64>,
-    size: Vec<Option<f64>>,
-    size_is: Option<SizeIs>,
-    light_on_s: Option<f64>,
-    light_off_s: Option<f64>,
-}
-
-impl TraceFile {
-    /// Reads a JSON object `{t_s, size}`, or a table with those two columns.
-    pub fn parse(bytes: &[u8], limits: &Limits) -> Result<Self> {
-        let text = super::table::text(bytes);
-        let json = match text.trim_start().starts_with('{') {
-            true => serde_json::from_str(&text).map_err(corrupt("JSON trace"))?,
-            false if text.contains('\0') && text.contains(char::REPLACEMENT_CHARACTER) => {
-                return Err(unsupported(bytes, "a trace as CSV or JSON or, where a clip will do, a clip"));
-            }
-            false => match columns(&text, SIZE, limits) {
-                Err(error) if error.code == Code::UnsupportedFormat => Json {
-                    size_is: Some(SizeIs::Area),
-                    ..columns(&text, AREA, limits)
-                        .map_err(|other| if other.code == Code::UnsupportedFormat { error } else { other })?
-                },
-                lengths => lengths?,
-            },
-        };
-        limits.check_samples(json.t_s.len())?;
-        Ok(Self {
-            trace: Trace::new(json.t_s, json.size)?.sized_as(json.size_is)?,
-            light_on_s: json.light_on_s,
-            light_off_s: json.light_off_s,
-        })
-    }
-
-    /// Reads the trace file at `path`.
-    pub fn read(path: &std::path::Path, limits: &Limits) -> Result<Self> {
-        Self::parse(&super::read_file(path, limits)?, limits).map_err(|error| error.about(path.display()))
-    }
-}
-
-fn columns(text: &str, size: Column, limits: &Limits) -> Result<Json> {
-    let mut json = Json { t_s: Vec::new(), size: Vec::new(), size_is: None, light_on_s: None, light_off_s: None };
-    Table::for_each_row(text, &[TIME, size], |row| {
-        json.t_s.push(row.required_number(TIME)?);
-        json.size.push(row.number(size)?);
-        limits.check_samples(json.t_s.len())
-    })?;
-    Ok(json)
 }

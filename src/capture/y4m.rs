@@ -1,17 +1,14 @@
 //! Uncompressed YUV4MPEG2 video, read from pieces of any size so that an upload of it is never held.
 
-use std::fs::File;
-use std::io::{BufRead, BufReader};
+use std::io::BufRead;
 
-use super::clip::Frames;
+use super::source::Splitter;
 use super::{ClipFrame, Limits, Picture, corrupt};
 use crate::Result;
 use crate::error::fail;
 
 /// The longest header line of the stream or of a frame.
 const MOST_LINE_BYTES: usize = 4096;
-/// A file is read in pieces of this size, which stay in the processor's cache.
-const PIECE_BYTES: usize = 128 << 10;
 
 /// What the stream's header says of every frame.
 #[derive(Clone, Copy)]
@@ -75,8 +72,27 @@ impl Y4m {
         Self { limits, layout: None, pending: Vec::new(), left: None, count: 0 }
     }
 
-    /// Takes bytes from the front of `input` until they complete a frame or run out.
-    pub(super) fn read(&mut self, input: &mut &[u8]) -> Result<Option<ClipFrame>> {
+    fn read_line(&mut self, input: &mut &[u8]) -> Result<()> {
+        std::io::Read::take(input, MOST_LINE_BYTES as u64).read_until(b'\n', &mut self.pending)?;
+        if self.pending.len() >= MOST_LINE_BYTES {
+            return Err(corrupt("Y4M")("a header has no end"));
+        }
+        let Some(line) = self.pending.strip_suffix(b"\n") else { return Ok(()) };
+        match self.layout {
+            None => self.layout = Some(Layout::parse(&String::from_utf8_lossy(line), &self.limits)?),
+            Some(layout) if line.starts_with(b"FRAME") => {
+                (self.left, self.pending) = (Some(layout.frame_bytes), Vec::with_capacity(layout.luma_bytes));
+            }
+            Some(_) if line.trim_ascii().is_empty() => {}
+            Some(_) => return Err(corrupt("Y4M")("a frame does not start where the header's size puts it")),
+        }
+        self.pending.clear();
+        Ok(())
+    }
+}
+
+impl Splitter for Y4m {
+    fn read(&mut self, input: &mut &[u8]) -> Result<Option<ClipFrame>> {
         while !input.is_empty() {
             let Some((left, layout)) = self.left.zip(self.layout) else {
                 self.read_line(input)?;
@@ -96,50 +112,14 @@ impl Y4m {
         Ok(None)
     }
 
-    fn read_line(&mut self, input: &mut &[u8]) -> Result<()> {
-        std::io::Read::take(input, MOST_LINE_BYTES as u64).read_until(b'\n', &mut self.pending)?;
-        if self.pending.len() >= MOST_LINE_BYTES {
-            return Err(corrupt("Y4M")("a header has no end"));
-        }
-        let Some(line) = self.pending.strip_suffix(b"\n") else { return Ok(()) };
-        match self.layout {
-            None => self.layout = Some(Layout::parse(&String::from_utf8_lossy(line), &self.limits)?),
-            Some(layout) if line.starts_with(b"FRAME") => {
-                (self.left, self.pending) = (Some(layout.frame_bytes), Vec::with_capacity(layout.luma_bytes));
-            }
-            Some(_) if line.trim_ascii().is_empty() => {}
-            Some(_) => return Err(corrupt("Y4M")("a frame does not start where the header's size puts it")),
-        }
-        self.pending.clear();
-        Ok(())
-    }
-
-    /// The size of the one frame that it holds, once the header has been read.
-    pub(super) fn frame_bytes(&self) -> usize {
+    fn footprint(&self) -> usize {
         self.layout.map_or(0, |layout| layout.luma_bytes)
     }
 
-    /// Refuses a stream that ends inside a frame, or has none.
-    pub(super) fn finish(&self) -> Result<()> {
+    fn finish(&self) -> Result<()> {
         match self.left.is_none() && self.pending.is_empty() && self.count > 0 {
             true => Ok(()),
             false => Err(corrupt("Y4M")("it ends before a frame does")),
         }
     }
-}
-
-pub(super) fn open(file: File, limits: Limits) -> Frames {
-    let (mut file, mut stream) = (BufReader::with_capacity(PIECE_BYTES, file), Y4m::new(limits));
-    Box::new(move |_| {
-        while let mut piece @ [_, ..] = file.fill_buf()? {
-            let length = piece.len();
-            let frame = stream.read(&mut piece)?;
-            let used = length - piece.len();
-            file.consume(used);
-            if frame.is_some() {
-                return Ok(frame);
-            }
-        }
-        stream.finish().map(|()| None)
-    })
 }

@@ -3,6 +3,7 @@
 mod attempt;
 mod audit;
 mod challenge_file;
+mod check;
 mod client;
 mod database;
 mod flags;
@@ -46,6 +47,8 @@ enum Command {
     Demo(Config),
     /// Run the service
     Serve(Config),
+    /// Find the reflex in a new camera's capture, and say what to mend; exit 0 if every check passes, and 1 if not
+    Check(check::Check),
     /// Judge a clip or a trace; exit 0 for live, 1 for attack, 2 for an error, 3 for undetermined
     Verify(verify::Reflex),
     /// Judge a centre-lit and a side-lit image, with the same exit codes
@@ -79,6 +82,7 @@ pub fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Demo(config) => block_on(serve::demo(config)).map(done),
         Command::Serve(config) => block_on(serve::serve(config)).map(done),
+        Command::Check(command) => command.run(),
         Command::Verify(command) => command.run(),
         Command::VerifyPair(command) => command.run(),
         Command::Locate(command) => command.run(),

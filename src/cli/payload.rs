@@ -103,7 +103,7 @@ impl Payload {
         if row.path.is_dir() {
             let files = Clip::open(&row.path, None, limits)?.map(|frame| Ok(frame?.picture.into_file()));
             Ok(Self::frames(flash, fps, files.collect::<Result<_>>()?))
-        } else if Clip::is_at(&row.path) {
+        } else if Clip::is_at(&row.path, None) {
             let clip = std::fs::read(&row.path)?;
             let pieces = clip.chunks(PIECE_BYTES).map(|piece| SequenceRequest {
                 clip: Some(Bytes::copy_from_slice(piece)),
@@ -111,7 +111,7 @@ impl Payload {
             });
             Ok(Self::sequence(flash, fps, pieces))
         } else {
-            Ok(Self::trace(&TraceFile::read(&row.path, limits)?.trace, flash))
+            Ok(Self::trace(&TraceFile::read(&row.path, &Default::default(), limits)?.trace, flash))
         }
     }
 

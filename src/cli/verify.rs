@@ -87,7 +87,7 @@ impl Reflex {
             Some(challenge) => Ok(Stimulus::Challenge(challenge.flashes.clone())),
             None => light(on_s, off_s).map(Stimulus::Light),
         };
-        let reading = (&fields.timing()?, self.input.raw()?, fields.size_is()?);
+        let reading = (&fields.timing()?, self.input.raw()?, Some(&fields.layout()?));
         let verdict = judge_path(&judge, &self.capture, stimulus, reading, &self.input.limits)?;
         self.output.show(&self.capture, &verdict, || match &verdict.detail {
             Some(Detail::Reflex(detail)) if !detail.frames.is_empty() => {

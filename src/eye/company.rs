@@ -1,14 +1,12 @@
 //! Whether a second eye is in view. A backend that matched it would match an eye that was never judged.
 //!
-//! Searching a frame costs ten times as much as tracking it. So each frame's surroundings are only glanced at, and are
-//! searched when they have changed.
+//! Searching a frame costs ten times as much as tracking it. So a frame is searched only when its thumbnail shows that
+//! the surroundings have changed.
 
 use super::search::plain_eyes;
-use super::{Ellipse, Iris, Point, Pupil};
+use super::{Ellipse, Iris, Pupil, Thumbnail};
 use crate::capture::Frame;
 
-/// A glance samples the frame on a grid of this many columns and rows.
-const GRID: (usize, usize) = (32, 24);
 /// A sample has changed if it differs by this share of its grey, and this many greys more, once exposure is allowed for.
 const CHANGED_SHARE: f32 = 0.15;
 const CHANGED_GREYS: f32 = 8.0;
@@ -38,23 +36,22 @@ pub enum Company {
 /// Watches the surroundings of one eye through a sequence.
 #[derive(Clone, Debug, Default)]
 pub struct Lookout {
-    /// The last search: the frame's glance, and what was found.
-    searched: Option<(Vec<u8>, Company)>,
+    /// The last search: the frame's thumbnail, and what was found.
+    searched: Option<(Thumbnail, Company)>,
     frames_since_search: u32,
 }
 
 impl Lookout {
     /// The company that `iris` has in the next frame.
-    pub fn check(&mut self, frame: &Frame, iris: &Iris) -> Company {
+    pub(crate) fn check(&mut self, frame: &Frame, thumbnail: &Thumbnail, iris: &Iris) -> Company {
         let own = iris.outline.scaled(OWN_REACH);
-        let glance: Vec<u8> = grid(frame).map(|(x, y)| frame.row(y)[x]).collect();
         self.frames_since_search += 1;
         match &self.searched {
-            Some((earlier, company)) if !has_changed(frame, &own, earlier, &glance) => *company,
+            Some((earlier, company)) if !has_changed(frame, &own, earlier, thumbnail) => *company,
             Some(_) if self.frames_since_search < FRAMES_BETWEEN_SEARCHES => Company::Unchecked,
             _ => {
                 let company = Company::of(frame, iris);
-                (self.searched, self.frames_since_search) = (Some((glance, company)), 0);
+                (self.searched, self.frames_since_search) = (Some((thumbnail.clone(), company)), 0);
                 company
             }
         }
@@ -80,21 +77,15 @@ impl Company {
     }
 }
 
-/// The column and row of each sample of a glance.
-fn grid(frame: &Frame) -> impl Iterator<Item = (usize, usize)> {
-    let middle = |cell: usize, cells: usize, length: usize| (2 * cell + 1) * length / (2 * cells);
-    let columns: [usize; GRID.0] = std::array::from_fn(|column| middle(column, GRID.0, frame.width()));
-    (0..GRID.1).flat_map(move |row| columns.map(|x| (x, middle(row, GRID.1, frame.height()))))
-}
-
-/// Whether the scene outside `own` differs between two glances by more than exposure.
-fn has_changed(frame: &Frame, own: &Ellipse, earlier: &[u8], now: &[u8]) -> bool {
-    let total = |glance: &[u8]| glance.iter().map(|&grey| u32::from(grey)).sum::<u32>().max(1) as f32;
+/// Whether the scene outside `own` differs between two thumbnails by more than exposure.
+fn has_changed(frame: &Frame, own: &Ellipse, earlier: &Thumbnail, now: &Thumbnail) -> bool {
+    let total =
+        |thumbnail: &Thumbnail| thumbnail.greys().iter().map(|&grey| u32::from(grey)).sum::<u32>().max(1) as f32;
     let gain = total(now) / total(earlier);
-    let is_changed = |&((x, y), (&before, &after)): &((usize, usize), (&u8, &u8))| {
+    let is_changed = |&(index, (&before, &after)): &(usize, (&u8, &u8))| {
         let (expected, found) = ((gain * f32::from(before)).min(255.0), f32::from(after));
         (found - expected).abs() > CHANGED_SHARE * expected + CHANGED_GREYS
-            && own.reach(Point { x: x as f32, y: y as f32 }) > 1.0
+            && own.reach(Thumbnail::position(frame, index)) > 1.0
     };
-    grid(frame).zip(earlier.iter().zip(now)).filter(is_changed).count() >= LEAST_CHANGED
+    earlier.greys().iter().zip(now.greys()).enumerate().filter(is_changed).nth(LEAST_CHANGED - 1).is_some()
 }

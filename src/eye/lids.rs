@@ -1,7 +1,7 @@
 //! The margins of the upper and lower lids, where they cross the iris.
 
 use super::Point;
-use super::patch::{IRIS_CELLS, Patch, SIDE};
+use super::patch::{IRIS_CELLS, Patch, SIDE, UNSEEN};
 use crate::numeric::vectorised;
 
 /// The margins tried: how far they rise from one side of the iris to the other, and how far they bend, in iris radii.
@@ -23,6 +23,9 @@ const DARKENING_WEIGHT: f32 = 0.7;
 const RIVAL_VOTES: f32 = 0.7;
 /// The pupil's own edge is left out, to this many cells from it.
 const PUPIL_RIM_CELLS: f32 = 4.5;
+
+/// Glare is counted within this share of the iris's radius, clear of the bright sclera.
+const GLARE_REACH: f32 = 0.9;
 
 /// One lid's margin: a parabola, at `height + tilt·x − bend·x²` from the iris's centre. Lengths are in iris radii.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -57,6 +60,20 @@ impl Lids {
         let x = (column - CENTRE) / IRIS_CELLS;
         let row = |lid: usize| CENTRE + SIDES[lid] * IRIS_CELLS * self.0[lid].map_or(2.0, |margin| margin.at(x));
         (row(0), row(1))
+    }
+
+    /// The share of the iris's disc in `patch` that lies between the lids, and the share of that which is saturated or
+    /// outside the frame.
+    pub(crate) fn open_and_glare_shares(&self, patch: &Patch) -> (f32, f32) {
+        let (mut disc, mut open, mut glare) = (0.0, 0.0, 0.0);
+        for (row, column) in (0..SIDE).flat_map(|row| (0..SIDE).map(move |column| (row, column))) {
+            let cell = Point { x: column as f32, y: row as f32 };
+            let (is_iris, is_open) = (patch.iris.reach(cell) < GLARE_REACH, self.leave_open(cell));
+            disc += f32::from(is_iris);
+            open += f32::from(is_iris && is_open);
+            glare += f32::from(is_iris && is_open && patch.levels[row][column] == UNSEEN);
+        }
+        (open / f32::max(disc, 1.0), glare / f32::max(open, 1.0))
     }
 
     /// Whether a point of the patch lies between the lids.

@@ -19,6 +19,7 @@ mod quality;
 mod rays;
 mod search;
 mod signature;
+mod thumbnail;
 mod tracker;
 
 pub use company::{Company, Lookout};
@@ -34,4 +35,5 @@ pub(crate) use purkinje::SATURATED;
 pub use quality::{Quality, focus};
 pub use search::{Eye, locate};
 pub use signature::Signature;
+pub(crate) use thumbnail::Thumbnail;
 pub use tracker::Tracker;

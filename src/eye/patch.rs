@@ -3,10 +3,10 @@
 
 use super::limbus::open_arcs;
 use super::plane::Plane;
-use super::rays::{at_least, at_most, lane_quantile};
+use super::rays::{Lanes, RAYS, ROUND, at_least, at_most, lane_quantile};
 use super::{Ellipse, Iris, Point, Pupil, SATURATED};
 use crate::capture::Frame;
-use crate::numeric::vectorised;
+use crate::numeric::{median, vectorised};
 
 /// Cells along each side of a patch.
 pub const SIDE: usize = 80;
@@ -24,6 +24,9 @@ const BLOCKS_IN_RADIUS: f32 = 55.0;
 /// Sharpness leaves out cells darker than this, which are pupil, and counts no detail for more than this.
 const DARKEST_IRIS_LEVEL: i32 = 90;
 const MOST_DETAIL_LEVELS: u32 = 10;
+
+/// The pupil's edge is measured over this many cells on either side.
+const EDGE_REACH_CELLS: i8 = 4;
 
 /// The square around an iris, with the lids above and below, and its greys relative to the iris's own.
 #[derive(Clone)]
@@ -90,6 +93,20 @@ impl Patch {
             }
         });
         sum as f32 / (4 * count) as f32
+    }
+
+    /// The width of the pupil's edge as a share of the iris's radius: its height over its steepest slope, on the median
+    /// ray. Unlike the texture, this edge is sharp in every eye, so its width is the camera's blur.
+    pub(crate) fn pupil_edge_width(&self) -> f32 {
+        let Ok(picture) = Frame::new(SIDE, SIDE, self.levels.as_flattened().to_vec()) else { return f32::NAN };
+        let ring =
+            |cells: i8| ROUND.points(&self.pupil, |_| 1.0 + f32::from(cells) / self.pupil.radius()).greys(&picture);
+        let rings: Vec<Lanes> = (-EDGE_REACH_CELLS..=EDGE_REACH_CELLS).map(ring).collect();
+        let width_cells = |ray: usize| {
+            let steepest = rings.windows(2).map(|pair| pair[1][ray] - pair[0][ray]).fold(f32::MIN_POSITIVE, f32::max);
+            (rings[rings.len() - 1][ray] - rings[0][ray]) / steepest
+        };
+        median((0..RAYS).map(width_cells)) / IRIS_CELLS
     }
 
     /// Where in the frame a point of the patch lies.

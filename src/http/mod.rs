@@ -48,6 +48,7 @@ pub fn router(service: &Arc<Service>, grpc: Router) -> Router {
         .routes(routes!(verify::trace))
         .routes(routes!(verify::pair))
         .routes(routes!(verify::combined))
+        .routes(routes!(verify::check))
         .routes(routes!(verify::inspect))
         .routes(routes!(console::preview))
         .routes(routes!(console::sample))

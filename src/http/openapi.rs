@@ -47,6 +47,7 @@ fn body_of(method: Method) -> Option<(&'static str, &'static [Field], &'static [
         Method::Sequence => Some(("SequenceForm", &[], &[])),
         Method::Pair => Some(("PairForm", &[Field::Center, Field::Side], &[])),
         Method::Combined => Some(("CombinedForm", &[Field::Center, Field::Side], &[])),
+        Method::Check => Some(("CheckForm", &[], &[])),
         Method::Inspect => Some(("ImageForm", &[Field::Image], &[])),
         Method::Preview => Some(("PreviewForm", &[], &[Field::Frames])),
         Method::Trace => Some(("TraceBody", &[Field::TS, Field::Size], &[])),

@@ -7,6 +7,7 @@ use axum::response::{IntoResponse, Response};
 use super::Shared;
 use super::form::serve;
 use crate::Result;
+use crate::check::Report;
 use crate::service::{Answer, AnswerBody, Method, Upload};
 use crate::verify::Inspection;
 
@@ -49,9 +50,19 @@ pub(super) async fn combined(State(service): Shared, request: Request) -> Result
 ///
 /// No image check is possible here, so divide the pupil's size by the iris's where the distance can change.
 /// A `text/csv` table with the columns `t_s` and `size` is taken too, with the other fields in the query string.
+/// `time_column` and `size_column` name other columns.
 #[utoipa::path(post, path = "/v1/verify/trace", tag = "verify", responses((status = 200, description = "The verdict", body = AnswerBody)))]
 pub(super) async fn trace(State(service): Shared, request: Request) -> Result<Answer> {
     serve(&service, Method::Trace, request, Upload::verify).await
+}
+
+/// Check whether a camera's capture is fit to be judged
+///
+/// Send `frame` parts or a `clip`, a trace file as `clip`, or `center` and `side`. No light time is needed, since the
+/// reflexes are searched for. This gives no verdict. Where keys are set, it needs the admin key.
+#[utoipa::path(post, path = "/v1/check", tag = "verify", responses((status = 200, description = "The findings", body = Report)))]
+pub(super) async fn check(State(service): Shared, request: Request) -> Result<Json<Report>> {
+    serve(&service, Method::Check, request, Upload::check).await.map(Json)
 }
 
 /// Measure the eye in one image

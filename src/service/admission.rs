@@ -67,6 +67,9 @@ impl Service {
         if method.needs_admin() {
             self.require_admin(&caller, "this call")?;
         }
+        if method == Method::Check {
+            self.require_admin_if_keyed(&caller, "a check")?;
+        }
         if method.is_verify() || method == Method::Challenge {
             self.database.check()?;
         }

@@ -71,8 +71,8 @@ impl ClipReader {
         let (limits, budget) = (Limits { max_video_mb, ..config.limits }, call.budget());
         let open = move || -> Result<Source> {
             let budget = Arc::new(ClipBudget { budget, _file: clip.memory });
-            let frames = clip.arriving.finish_within(raw, &limits, budget.clone())?;
-            Ok(Box::new(frames.into_iter().flat_map(move |clip| clip.until(timing.clone(), end_s)).map(move |item| {
+            let frames = clip.arriving.finish(raw, &limits, budget.clone())?;
+            Ok(Box::new(frames.until(timing, end_s).map(move |item| {
                 let (frame, is_needed) = item?;
                 Ok(ReadFrame { grant: budget.budget.take(Need::Memory(frame.picture.file_bytes()))?, frame, is_needed })
             })))

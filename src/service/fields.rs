@@ -74,7 +74,7 @@ fields! {
     files {
         /// The frames, in order: image files, or raw pixels of `width` by `height`.
         Frame frame,
-        /// A video, archive or multi-page TIFF, in place of frames.
+        /// A video, archive, multi-page TIFF or file of raw frames, in place of frames. A check takes a trace here too.
         Clip clip,
         /// The centre-lit image.
         Center center,
@@ -102,7 +102,15 @@ fields! {
         Size size: Vec<f64>,
         /// What the sizes measure: `length`, which is the default, or `area`.
         SizeIs size_is: String,
-        /// When the light came on, in seconds. Required unless `challenge` is given.
+        /// The header's text for a CSV table's column of times, if it is not `t_s`.
+        TimeColumn time_column: String,
+        /// The header's text for its column of pupil sizes, if it is not `size`.
+        SizeColumn size_column: String,
+        /// The unit of its times: `s`, `ms`, `us` or `ns`. `light_on_s` stays in seconds.
+        TimeUnit time_unit: String,
+        /// Which of its rows to read, as `COLUMN=VALUE`, where it holds both eyes or several trials.
+        Rows rows: String,
+        /// When the light came on, in seconds. A verdict needs either this or `challenge`.
         LightOnS light_on_s: f64,
         /// When the light went off. Left out, it is of unknown length, 0.2 s or more.
         LightOffS light_off_s: f64,

@@ -129,13 +129,9 @@ impl Frames {
         end_s: f64,
     ) -> Result<()> {
         let (digest, call) = (clip.arriving.digest(), self.call.clone());
-        if clip.arriving.is_held() {
-            let mut reader = ClipReader::open(&call, clip, raw, timing, end_s).await?;
-            while let Some(ReadFrame { frame, is_needed, grant }) = reader.next(&call).await? {
-                self.push("clip", frame, Some(grant), is_needed).await?;
-            }
-        } else {
-            clip.arriving.finish(raw, &call.service.config.limits)?;
+        let mut reader = ClipReader::open(&call, clip, raw, timing, end_s).await?;
+        while let Some(ReadFrame { frame, is_needed, grant }) = reader.next(&call).await? {
+            self.push("clip", frame, Some(grant), is_needed).await?;
         }
         self.finish(self.jobs.len()).await?;
         self.feed.with(|sequence| sequence.file_digest = Some(digest));

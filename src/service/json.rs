@@ -6,8 +6,8 @@ use serde::de::{self, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::{Field, Fields, Method, Value};
-use crate::capture::Limits;
 use crate::capture::table::text;
+use crate::capture::{Limits, explain_json};
 use crate::error::fail;
 use crate::{Code, Error, Result};
 
@@ -33,7 +33,7 @@ impl Fields {
         let mut json = serde_json::Deserializer::from_str(&text);
         json.deserialize_map(members)
             .and_then(|()| json.end())
-            .map_err(|cause| refusal.unwrap_or_else(|| malformed(cause)))
+            .map_err(|cause| refusal.unwrap_or_else(|| malformed(explain_json(&cause, &text))))
     }
 
     /// `spelt` is well-formed JSON.
@@ -69,7 +69,7 @@ fn string(spelt: &str) -> Result<Cow<'_, str>> {
     }
 }
 
-fn malformed(cause: serde_json::Error) -> Error {
+fn malformed(cause: impl std::fmt::Display) -> Error {
     Error::new(Code::MalformedRequest, format!("the JSON is malformed: {cause}"))
 }
 

@@ -14,7 +14,7 @@ use crate::verify::{Inspection, Progress, Verdict, Watch, combine, inspect, judg
 use crate::{Error, Reason, Result};
 
 /// What judging a trace holds for each sample, with its detail.
-const BYTES_A_SAMPLE: usize = 160;
+pub(super) const BYTES_A_SAMPLE: usize = 160;
 /// What the searches in a single image hold for each pixel.
 const STILL_BYTES_A_PIXEL: usize = 4;
 
@@ -173,12 +173,16 @@ impl Upload {
         Ok(Judged { verdict, criteria: Some(criteria), timing: Some(timing) })
     }
 
-    async fn pair(&self, PairRequest { choice, distance_mm, .. }: PairRequest) -> Result<Verdict> {
+    pub(super) async fn pair_capture(&self, distance_mm: Option<f64>) -> Result<PairCapture> {
         let mut pictures = Vec::new();
         for name in PairCapture::FIELDS {
             pictures.push(self.picture(self.call.method.field(name)?).await?);
         }
-        let capture = PairCapture::gather(|at| Ok(pictures[at].clone()), distance_mm)?;
+        PairCapture::gather(|at| Ok(pictures[at].clone()), distance_mm)
+    }
+
+    async fn pair(&self, PairRequest { choice, distance_mm, .. }: PairRequest) -> Result<Verdict> {
+        let capture = self.pair_capture(distance_mm).await?;
         let (judge, scratch_bytes) =
             (self.call.judge(Kind::Pair, &choice).await?, still_bytes(&capture.pictures().collect::<Vec<_>>()));
         self.call.judging(scratch_bytes, move || judge_pair(judge.as_ref(), &capture, choice.options)).await
@@ -202,7 +206,7 @@ impl Upload {
 }
 
 /// What decoding `pictures` one after another, and then searching them, holds.
-fn still_bytes(pictures: &[&Picture]) -> usize {
+pub(super) fn still_bytes(pictures: &[&Picture]) -> usize {
     let working =
         |picture: &&Picture| picture.scratch_bytes().max(STILL_BYTES_A_PIXEL * picture.size().0 * picture.size().1);
     pictures.iter().map(|picture| picture.frame_bytes()).sum::<usize>()

@@ -17,7 +17,7 @@ pub enum CallKind {
     Pair,
     /// A sequence and a pair
     Combined,
-    /// One image's measurements, and the console's pictures
+    /// One image's measurements, the check of a capture, and the console's pictures
     Inspect,
 }
 
@@ -32,6 +32,7 @@ pub enum Method {
     Pair,
     Combined,
     Inspect,
+    Check,
     Preview,
     Sample,
     Challenge,
@@ -59,16 +60,20 @@ impl Method {
         use Field::*;
         const LIGHT: &[Field] = &[LightOnS, LightOffS, Challenge];
         const FRAMES: &[Field] = &[Frame, Fps, TimesS, EnrolledRatio, ReturnFrames];
+        const TABLE: &[Field] = &[SizeIs, TimeColumn, SizeColumn, TimeUnit, Rows];
         const PAIR: &[Field] = &[Center, Side, Center2, Side2, ZOn, ZOff, DistanceMm];
         const PIXELS: &[Field] = &[Width, Height];
         const VERDICT: &[Field] = &[Model, OperatingPoint, Detail, TransactionId, Subject];
         let groups: &[&[Field]] = match self {
             Self::Sequence => &[FRAMES, &[Clip], LIGHT, PIXELS, VERDICT],
             Self::Stream => &[FRAMES, LIGHT, PIXELS, VERDICT],
-            Self::Trace => &[&[TS, Size, SizeIs], LIGHT, VERDICT],
+            Self::Trace => &[&[TS, Size], TABLE, LIGHT, VERDICT],
             Self::Pair => &[PAIR, &[ReturnFrames], PIXELS, VERDICT],
             Self::Combined => &[FRAMES, &[Clip], LIGHT, PAIR, PIXELS, VERDICT, &[PairModel]],
             Self::Inspect => &[&[Image], PIXELS],
+            Self::Check => {
+                &[&[Frame, Clip, Fps, TimesS, LightOnS], TABLE, &[Center, Side, Center2, Side2, ZOn, ZOff], PIXELS]
+            }
             Self::Preview => &[&[Image, Clip, Frames], PIXELS],
             Self::Verification => &[&[RequestId]],
             Self::Challenge => &[&[TransactionId, Subject]],
@@ -103,7 +108,7 @@ impl Method {
             Self::Trace => Some(CallKind::Trace),
             Self::Pair => Some(CallKind::Pair),
             Self::Combined => Some(CallKind::Combined),
-            Self::Inspect | Self::Preview | Self::Sample => Some(CallKind::Inspect),
+            Self::Inspect | Self::Check | Self::Preview | Self::Sample => Some(CallKind::Inspect),
             _ => None,
         }
     }

@@ -10,6 +10,7 @@ mod answer;
 mod attempts;
 mod audit;
 mod challenges;
+mod checking;
 mod clips;
 mod conclusion;
 mod config;

@@ -1,7 +1,7 @@
 //! What each verify call asks for, checked and typed. The service and the command line both judge from these.
 
 use super::Fields;
-use crate::capture::{Flash, RawShape, SizeIs, Timing, Trace};
+use crate::capture::{Flash, RawShape, Timing, Trace, TraceLayout};
 use crate::rates::Target;
 use crate::verify::Options;
 use crate::{Error, Result};
@@ -73,9 +73,16 @@ impl Fields {
             }
             (None, None, _) => return Err(Error::missing("t_s")),
             (None, _, None) => return Err(Error::missing("size")),
-            (None, Some(t_s), Some(size)) => Trace::new(t_s, size.into_iter().map(Some))?,
+            (None, Some(t_s), Some(size)) => {
+                self.layout()?.check_no_table()?;
+                Trace::new(t_s, size.into_iter().map(Some))?
+            }
         };
-        Ok(TraceRequest { light: self.light()?, choice: self.choice()?, trace: trace.sized_as(self.size_is()?)? })
+        Ok(TraceRequest {
+            light: self.light()?,
+            choice: self.choice()?,
+            trace: trace.sized_as(self.layout()?.size_is)?,
+        })
     }
 
     /// The request that the fields of a pair make.
@@ -100,13 +107,49 @@ impl Fields {
         }
     }
 
-    /// What a trace's sizes measure, where the caller says.
-    pub fn size_is(&self) -> Result<Option<SizeIs>> {
-        self.size_is
-            .as_deref()
-            .map(str::parse)
-            .transpose()
-            .map_err(|_| Error::invalid("size_is", "expected length or area"))
+    /// The light, for a call that needs none.
+    pub fn optional_light(&self) -> Result<Option<Flash>> {
+        self.light_on_s.map(|on_s| Flash::new(on_s, None)).transpose()
+    }
+
+    /// How to read a trace.
+    pub fn layout(&self) -> Result<TraceLayout> {
+        fn read<T>(
+            name: &str,
+            text: &Option<String>,
+            expected: &str,
+            parse: fn(&str) -> Option<T>,
+        ) -> Result<Option<T>> {
+            text.as_ref()
+                .map(|text| parse(text).ok_or_else(|| Error::invalid(name, format!("expected {expected}"))))
+                .transpose()
+        }
+        Ok(TraceLayout {
+            time_column: self.time_column.clone(),
+            size_column: self.size_column.clone(),
+            time_unit: read("time_unit", &self.time_unit, "s, ms, us or ns", |text| text.parse().ok())?,
+            size_is: read("size_is", &self.size_is, "length or area", |text| text.parse().ok())?,
+            rows: read("rows", &self.rows, "COLUMN=VALUE", |text| {
+                text.split_once('=').map(|(column, value)| (column.into(), value.trim().into()))
+            })?,
+        })
+    }
+
+    /// Refuses the fields that time frames, for a capture that has none.
+    pub fn check_no_frames(&self) -> Result<()> {
+        match self.timing()? {
+            Timing::Container => Ok(()),
+            Timing::Rate(_) => Err(Error::invalid("fps", "it describes a sequence, and this is none")),
+            Timing::Times(_) => Err(Error::invalid("times_s", "it describes a sequence, and this is none")),
+        }
+    }
+
+    /// Refuses the fields of a sequence or a trace, for a pair.
+    pub fn check_no_reflex(&self) -> Result<()> {
+        if self.light_on_s.is_some() {
+            return Err(Error::invalid("light_on_s", "a pair is taken with no visible light"));
+        }
+        self.check_no_frames().and(self.layout()?.check_no_trace())
     }
 
     /// The shape of raw pixels.

@@ -12,7 +12,7 @@ use super::ledger::{Grant, Need};
 use super::memory::Growing;
 use super::{Call, Field, Fields, Light, Method, Value};
 use crate::capture::table::text;
-use crate::capture::{Arriving, ClipFrame, Digest, Limits, Picture, Tally, Trace, TraceFile};
+use crate::capture::{Arriving, ClipFrame, Digest, Limits, Picture, Streaming, Tally, Timing, Trace, TraceFile};
 use crate::verify::Stimulus;
 use crate::{Error, Result};
 
@@ -21,7 +21,7 @@ const TURN_BYTES: usize = 256 << 10;
 /// A body this small is parsed in less time than handing it to a worker takes.
 const SMALL_BODY_BYTES: usize = 16 << 10;
 /// Parsing a body may hold its text again at twice the length, and a string out of that.
-const PARSING_GROWTH: usize = 4;
+pub(super) const PARSING_GROWTH: usize = 4;
 /// What a number in a list takes, with room for the list to double.
 const NUMBER_BYTES: usize = 2 * size_of::<f64>();
 
@@ -42,7 +42,8 @@ pub struct Upload {
     /// The memory of the fields' lists.
     lists: Growing,
     tally: Tally,
-    bytes: usize,
+    /// How much all its files hold.
+    pub(super) bytes: usize,
 }
 
 impl Upload {
@@ -104,8 +105,8 @@ impl Upload {
         {
             return self.add_json(body).await;
         }
-        let limits = self.limits();
-        self.table = Some(self.parse(body, move |body| TraceFile::parse(body, &limits)).await?.trace);
+        let (layout, limits) = (self.fields.layout()?, self.limits());
+        self.table = Some(self.parse(body, move |body| TraceFile::parse(body, &layout, &limits)).await?.trace);
         self.count_lists().await
     }
 
@@ -167,19 +168,25 @@ impl Upload {
     }
 
     async fn add_piece(&mut self, piece: &[u8]) -> Result<()> {
-        // The console's pictures are picked from the whole clip, so its head is not shown and it is held.
-        let head = if self.call.method == Method::Preview { &[] } else { piece };
         let mut clip = match self.clip.take() {
             Some(clip) => clip,
-            None => Clip { arriving: Arriving::new(head, &self.limits())?, memory: Growing::default() },
+            None => Clip {
+                arriving: Arriving::new(piece, self.fields.raw().unwrap_or(None), self.streaming(), &self.limits())?,
+                memory: Growing::default(),
+            },
         };
         for mut input in piece.chunks(TURN_BYTES) {
             clip.memory.grow_to(clip.arriving.footprint() + input.len(), &self.call).await?;
             while let Some(frame) = clip.arriving.read(&mut input).transpose() {
-                let (index, frame) = (self.frames.count, frame.and_then(|frame| self.count(frame)));
-                let frame = frame.map_err(|error| error.in_frame(index).in_field("clip"))?;
+                let (index, frame) = (self.frames.count, frame);
+                let mut frame = frame.map_err(|error| error.in_frame(index).in_field("clip"))?;
+                let is_needed = self.is_needed(index);
+                if !is_needed {
+                    // The clip's digest covers it already.
+                    frame.picture = Picture::unread(frame.picture.size());
+                }
                 let file: Grant = self.call.account.take(Need::Memory(frame.picture.file_bytes())).await?;
-                self.frames.push("clip", frame, Some(file), self.is_needed(index)).await?;
+                self.frames.push("clip", frame, Some(file), is_needed).await?;
             }
             if piece.len() > TURN_BYTES {
                 tokio::task::yield_now().await;
@@ -187,6 +194,16 @@ impl Upload {
         }
         self.clip = Some(clip);
         Ok(())
+    }
+
+    fn streaming(&self) -> Streaming {
+        match self.call.method {
+            // The console's pictures are picked from the whole clip.
+            Method::Preview => Streaming::Never,
+            // Until the fields have come, holding a tar costs less than decoding frames that they may rule out.
+            _ if self.fields.timing().is_ok_and(|timing| timing == Timing::Container) => Streaming::VideoOnly,
+            _ => Streaming::Always,
+        }
     }
 
     fn count(&mut self, frame: ClipFrame) -> Result<ClipFrame> {
@@ -201,7 +218,7 @@ impl Upload {
         let window_s = catalogue.models().filter_map(|model| Some(model.reflex().ok()?.window_s)).fold(0.0, f64::max);
         let stated_s = fields.times_s.as_ref().and_then(|times_s| times_s.get(index).copied());
         let time_s = stated_s.or(fields.fps.map(|fps| index as f64 / fps));
-        self.call.method == Method::Stream
+        matches!(self.call.method, Method::Stream | Method::Check)
             || !time_s.is_some_and(|time_s| time_s > Stimulus::Light(flash).end_s(window_s))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::capture::{Clip, Flash, Limits, RawShape, SizeIs, Timing, Trace, TraceFile};
+use crate::capture::{Clip, Flash, Limits, RawShape, Timing, Trace, TraceFile, TraceLayout};
 use crate::reflex::LEAD_IN_S;
 use crate::verify::{Judge, Outcome, Sequence, Stimulus, Verdict};
 use crate::{Error, Reason, Result};
@@ -14,8 +14,8 @@ const RESTING_STEP_S: f64 = 0.5;
 const KEPT_BEFORE_S: f64 = 1.6;
 const KEPT_AFTER_S: f64 = 3.0;
 
-/// How a file is to be read: a clip's frame times and the shape of its raw frames, and what a trace's sizes measure.
-pub type Reading<'a> = (&'a Timing, Option<RawShape>, Option<SizeIs>);
+/// How a file is to be read: a clip's frame times and the shape of its raw frames, and a trace's columns.
+pub type Reading<'a> = (&'a Timing, Option<RawShape>, Option<&'a TraceLayout>);
 
 /// The measurements of a clip, a folder of frames or a trace.
 pub(super) enum Recording {
@@ -25,14 +25,12 @@ pub(super) enum Recording {
 
 impl Recording {
     /// Reads the capture at `path`. A clip is measured only up to `end_s`.
-    pub(super) fn read(path: &Path, (timing, raw, size_is): Reading, end_s: f64, limits: &Limits) -> Result<Self> {
-        if !Clip::is_at(path) {
-            let file = TraceFile::read(path, limits)?;
-            return Ok(Self::Trace(TraceFile { trace: file.trace.sized_as(size_is)?, ..file }));
+    pub(super) fn read(path: &Path, (timing, raw, layout): Reading, end_s: f64, limits: &Limits) -> Result<Self> {
+        let layout = layout.cloned().unwrap_or_default();
+        if !Clip::is_at(path, raw) {
+            return TraceFile::read(path, &layout, limits).map(Self::Trace);
         }
-        if size_is.is_some() {
-            return Err(Error::invalid("size_is", "it describes a trace, and this is a clip"));
-        }
+        layout.check_no_trace()?;
         Ok(Self::Frames(Box::new(Sequence::read(Clip::open(path, raw, limits)?, timing, end_s)?), timing.clone()))
     }
 
@@ -95,7 +93,8 @@ pub fn judge_path(
     reading: Reading,
     limits: &Limits,
 ) -> Result<Verdict> {
-    let end_s = if Clip::is_at(path) { stimulus(None, None)?.end_s(judge.model().reflex()?.window_s) } else { 0.0 };
+    let end_s =
+        if Clip::is_at(path, reading.1) { stimulus(None, None)?.end_s(judge.model().reflex()?.window_s) } else { 0.0 };
     match &Recording::read(path, reading, end_s, limits)? {
         recording @ Recording::Trace(file) => recording.judge(judge, &stimulus(file.light_on_s, file.light_off_s)?),
         recording => recording.judge(judge, &stimulus(None, None)?),

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::Glimpse;
+use super::IrisImage;
 use super::align::Alignment;
 use super::evidence::{Products, Regions, SECTOR_ANGLES, ZONES};
 use super::motion::{Grid, Motion, term};
@@ -77,7 +77,7 @@ impl Comparison {
     pub(super) fn arrow(&self, narrow: &View, (zone, sector): (usize, usize), followed: bool) -> Arrow {
         let (ring, angle) = (self.middle_ring(zone), sector * SECTOR_ANGLES + SECTOR_ANGLES / 2);
         let in_frame =
-            |motion: Motion| narrow.glimpse.patch.in_frame(narrow.in_patch(motion.places(&self.grid, ring)(angle)));
+            |motion: Motion| narrow.image.patch.in_frame(narrow.in_patch(motion.places(&self.grid, ring)(angle)));
         Arrow { from: in_frame(self.motion.radial_part(1.0)), to: in_frame(Motion::default()), followed }
     }
 
@@ -98,8 +98,8 @@ fn align_as_tissue(wide: &View, narrow: &View) -> (Grid, Texture, Alignment) {
 }
 
 /// The correlation of two irises, allowing for any gaze, roll and size of pupil. Two different eyes seldom reach 0.45.
-pub fn likeness(one: Glimpse, other: Glimpse) -> f32 {
-    let [one, other] = [one, other].map(|glimpse| View::of(glimpse, &[Lids::find(glimpse.patch)]));
+pub fn likeness(one: IrisImage, other: IrisImage) -> f32 {
+    let [one, other] = [one, other].map(|image| View::of(image, &[Lids::find(image.patch)]));
     let (_, target, tissue) = align_as_tissue(&one, &other);
     tissue.texture.correlation(&target)
 }

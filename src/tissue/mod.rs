@@ -18,4 +18,4 @@ mod view;
 pub use comparison::{Arrow, likeness};
 pub use evidence::Credit;
 pub use stretch::{Stretch, Tissue, Zone};
-pub use view::Glimpse;
+pub use view::IrisImage;

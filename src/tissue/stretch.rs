@@ -8,7 +8,7 @@ use super::evidence::{Products, Regions, SECTORS, STAYED_CREDIT, ZONES, clear_of
 use super::motion::{Grid, Motion, term};
 use super::texture::Texture;
 use super::view::View;
-use super::{Arrow, Credit, Glimpse};
+use super::{Arrow, Credit, IrisImage};
 use crate::eye::Lids;
 use crate::eye::patch::IRIS_CELLS;
 
@@ -90,7 +90,7 @@ pub struct Tissue<'a> {
 impl<'a> Tissue<'a> {
     /// Follows the iris from the frames `before` a constriction to those `during` it. Both come clearest first.
     /// There is nothing to follow where either is empty, or the pupil did not shrink.
-    pub fn follow(before: &[Glimpse<'a>], during: &[Glimpse<'a>]) -> Option<Self> {
+    pub fn follow(before: &[IrisImage<'a>], during: &[IrisImage<'a>]) -> Option<Self> {
         let (widest, narrowest) = (extreme(before, 1.0)?, extreme(during, -1.0)?);
         let reach = END_SHARE * (widest - narrowest);
         let ends = [end(before, widest, reach), end(during, narrowest, reach)];
@@ -125,8 +125,8 @@ impl<'a> Tissue<'a> {
         let unit_motion = Motion(std::array::from_fn(per_change));
         let repeats = ends.iter().filter_map(|views| Some(aligned_likeness(views.get(1)?, &views[0], &unit_motion)));
         let stretch = Stretch {
-            wide_frame: ends[0][0].glimpse.index,
-            narrow_frame: ends[1][0].glimpse.index,
+            wide_frame: ends[0][0].image.index,
+            narrow_frame: ends[1][0].image.index,
             pupil_change: mean(&|pair| pair.grid.pupil_change) / IRIS_CELLS,
             stretch: per_change(term::STRETCH),
             limbus_motion: per_change(term::ZOOM),
@@ -145,18 +145,17 @@ impl<'a> Tissue<'a> {
             arrows: shown.map(|at| first.arrow(&ends[1][0], at, has_followed(at))).collect(),
         };
         let mut tissue = Self { stretch, likeness: mean(&|pair| pair.likeness), ends, unit_motion };
-        let off_midway = |glimpse: &Glimpse| ((glimpse.dilation() - narrowest) / (widest - narrowest) - 0.5).abs();
-        let mut midway: Vec<&Glimpse> = during.iter().filter(|glimpse| off_midway(glimpse) < MIDWAY_REACH).collect();
+        let off_midway = |image: &IrisImage| ((image.dilation() - narrowest) / (widest - narrowest) - 0.5).abs();
+        let mut midway: Vec<&IrisImage> = during.iter().filter(|image| off_midway(image) < MIDWAY_REACH).collect();
         midway.sort_by(|a, b| off_midway(a).total_cmp(&off_midway(b)));
-        tissue.stretch.passed_midway =
-            midway.into_iter().take(MIDWAY_TRIES).any(|&glimpse| tissue.passes_through(glimpse));
+        tissue.stretch.passed_midway = midway.into_iter().take(MIDWAY_TRIES).any(|&image| tissue.passes_through(image));
         Some(tissue)
     }
 
-    /// Whether `glimpse` is more like both ends stretched to its pupil than like the two laid over each other, as a half
+    /// Whether `image` is more like both ends stretched to its pupil than like the two laid over each other, as a half
     /// mirror or a swap would show two prints.
-    fn passes_through(&self, glimpse: Glimpse) -> bool {
-        let view = View::of(glimpse, &[Lids::find(glimpse.patch)]);
+    fn passes_through(&self, image: IrisImage) -> bool {
+        let view = View::of(image, &[Lids::find(image.patch)]);
         let [wide, narrow] = self.ends.each_ref().map(|end| {
             let (grid, target, stretched) = align_flat(&end[0], &view, &self.unit_motion);
             (Texture::of(&end[0], &grid, &stretched.motion.flat_part()), stretched.texture, target)
@@ -166,11 +165,11 @@ impl<'a> Tissue<'a> {
         moved > unmoved && moved >= KEPT_LIKENESS * self.likeness
     }
 
-    /// Whether `glimpse` shows this tissue and no other, where the size of its pupil puts it.
-    pub fn shows_in(&self, glimpse: Glimpse) -> bool {
-        let view = View::of(glimpse, &[Lids::find(glimpse.patch)]);
+    /// Whether `image` shows this tissue and no other, where the size of its pupil puts it.
+    pub fn shows_in(&self, image: IrisImage) -> bool {
+        let view = View::of(image, &[Lids::find(image.patch)]);
         let apart = |other: &&View| (other.pupil_cells - view.pupil_cells).abs();
-        let others = self.ends.iter().flatten().filter(|other| other.glimpse.index != glimpse.index);
+        let others = self.ends.iter().flatten().filter(|other| other.image.index != image.index);
         others.min_by(|a, b| apart(a).total_cmp(&apart(b))).is_some_and(|nearest| {
             let share = (apart(&nearest) / (IRIS_CELLS * self.stretch.pupil_change)).min(1.0);
             let expected = self.stretch.repeatability + share.sqrt() * (self.likeness - self.stretch.repeatability);
@@ -179,19 +178,19 @@ impl<'a> Tissue<'a> {
     }
 }
 
-/// The dilation at the wide (`sign` 1) or narrow (−1) end of `glimpses`. The second from the end is taken, where there
+/// The dilation at the wide (`sign` 1) or narrow (−1) end of `images`. The second from the end is taken, where there
 /// are enough, so that one slip of the tracker does not set it.
-fn extreme(glimpses: &[Glimpse], sign: f32) -> Option<f32> {
-    let mut dilations: Vec<f32> = glimpses.iter().map(|glimpse| sign * glimpse.dilation()).collect();
+fn extreme(images: &[IrisImage], sign: f32) -> Option<f32> {
+    let mut dilations: Vec<f32> = images.iter().map(|image| sign * image.dilation()).collect();
     dilations.sort_by(|a, b| b.total_cmp(a));
     dilations.get(usize::from(dilations.len() > 3)).map(|dilation| sign * dilation)
 }
 
 /// The clearest frames within `reach` of `dilation`, between the lids that they agree on.
-fn end<'a>(glimpses: &[Glimpse<'a>], dilation: f32, reach: f32) -> Vec<View<'a>> {
-    let near = glimpses.iter().filter(|glimpse| (glimpse.dilation() - dilation).abs() <= reach);
-    let lids: Vec<Lids> = near.clone().take(LID_FRAMES).map(|glimpse| Lids::find(glimpse.patch)).collect();
-    near.take(PAIRS).map(|&glimpse| View::of(glimpse, &lids)).collect()
+fn end<'a>(images: &[IrisImage<'a>], dilation: f32, reach: f32) -> Vec<View<'a>> {
+    let near = images.iter().filter(|image| (image.dilation() - dilation).abs() <= reach);
+    let lids: Vec<Lids> = near.clone().take(LID_FRAMES).map(|image| Lids::find(image.patch)).collect();
+    near.take(PAIRS).map(|&image| View::of(image, &lids)).collect()
 }
 
 /// Aligns `one` with `other`, with the stretch held at `unit_motion` times the change of the pupil.

@@ -22,7 +22,7 @@ const LASH_BLUR_CELLS: usize = 1;
 
 /// A frame that shows the whole eye.
 #[derive(Clone, Copy, Debug)]
-pub struct Glimpse<'a> {
+pub struct IrisImage<'a> {
     /// Its place in the sequence.
     pub index: usize,
     /// Its iris.
@@ -31,7 +31,7 @@ pub struct Glimpse<'a> {
     pub size_correction: f32,
 }
 
-impl Glimpse<'_> {
+impl IrisImage<'_> {
     /// The pupil's width over the iris's.
     pub fn dilation(&self) -> f32 {
         let along = Point { x: 1.0, y: 0.0 };
@@ -39,10 +39,10 @@ impl Glimpse<'_> {
     }
 }
 
-/// The bare tissue of a [`Glimpse`]. Places on it are given from the pupil's centre, in cells of an iris that faces
+/// The bare tissue of a [`IrisImage`]. Places on it are given from the pupil's centre, in cells of an iris that faces
 /// the camera, so that they mean the same in every frame.
 pub(super) struct View<'a> {
-    pub(super) glimpse: Glimpse<'a>,
+    pub(super) image: IrisImage<'a>,
     /// The pupil's radius.
     pub(super) pupil_cells: f32,
     /// Turns a place into a position in the patch.
@@ -52,16 +52,16 @@ pub(super) struct View<'a> {
 }
 
 impl<'a> View<'a> {
-    /// The tissue of `glimpse`, between the middle ones of `lids`, which were found in it and in frames like it.
-    pub(super) fn of(glimpse: Glimpse<'a>, lids: &[Lids]) -> Self {
-        let Patch { pupil, iris, .. } = glimpse.patch;
-        let limbus = iris.scaled(glimpse.size_correction);
+    /// The tissue of `image`, between the middle ones of `lids`, which were found in it and in frames like it.
+    pub(super) fn of(image: IrisImage<'a>, lids: &[Lids]) -> Self {
+        let Patch { pupil, iris, .. } = image.patch;
+        let limbus = iris.scaled(image.size_correction);
         let (inner, outer) = (pupil.scaled(1.0 + PUPIL_RIM_CELLS / pupil.radius()), limbus.scaled(LIMBUS_RIM));
         let open_rows: [(f32, f32); SIDE] = std::array::from_fn(|column| {
             let rows = lids.iter().map(|lids| lids.open_rows(column as f32));
             (median(rows.clone().map(|rows| rows.0)) + LID_RIM_CELLS, median(rows.map(|rows| rows.1)) - LID_RIM_CELLS)
         });
-        let mut levels: Vec<f32> = glimpse.patch.levels.as_flattened().iter().map(|&level| level.into()).collect();
+        let mut levels: Vec<f32> = image.patch.levels.as_flattened().iter().map(|&level| level.into()).collect();
         vectorised!({
             for (row, levels) in levels.chunks_exact_mut(SIDE).enumerate() {
                 for column in 0..SIDE {
@@ -70,11 +70,11 @@ impl<'a> View<'a> {
                     levels[column] = if is_open { levels[column] } else { f32::NAN };
                 }
             }
-            hide_intruders(&mut levels, glimpse.patch.levels.as_flattened());
+            hide_intruders(&mut levels, image.patch.levels.as_flattened());
         });
         Self {
-            glimpse,
-            pupil_cells: IRIS_CELLS * glimpse.dilation(),
+            image,
+            pupil_cells: IRIS_CELLS * image.dilation(),
             frame: limbus.scaled(1.0 / IRIS_CELLS).moved_to(pupil.centre),
             levels,
         }

@@ -35,7 +35,7 @@ pub(super) fn choose(frames: &[TrackedFrame], tissue: &Tissue, enrolled_ratio: O
     let mut good: Vec<&TrackedFrame> = frames.iter().filter(is_fit).collect();
     good.sort_by(|a, b| b.quality().total_cmp(&a.quality()));
     good.truncate(good.partition_point(|frame| frame.quality() >= GOOD_ENOUGH * good[0].quality()));
-    let shows_tissue = |frame: &&TrackedFrame| tissue.shows_in(frame.glimpse());
+    let shows_tissue = |frame: &&TrackedFrame| tissue.shows_in(frame.image());
     let mut chosen: Vec<&TrackedFrame> = match enrolled_ratio {
         Some(ratio) => {
             good.sort_by(|a, b| (a.dilation() - ratio).abs().total_cmp(&(b.dilation() - ratio).abs()));

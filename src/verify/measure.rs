@@ -6,7 +6,7 @@ use crate::capture::{Digest, Timing, Trace};
 use crate::eye::Signature;
 use crate::numeric::median;
 use crate::reflex::{Answers, FeatureSet, LEAD_IN_S, Response, challenge_start_s};
-use crate::tissue::{Glimpse, Stretch, Tissue};
+use crate::tissue::{IrisImage, Stretch, Tissue};
 use crate::{Reason, Result};
 
 /// The pupil has hardly begun to move this long after the reflex's fitted start.
@@ -129,12 +129,12 @@ impl Footage {
 fn follow_tissue<'a>(frames: &[TrackedFrame<'a>], response: &Response, window_s: f64) -> Option<Tissue<'a>> {
     let mut clearest = frames.to_vec();
     clearest.sort_by(|a, b| b.quality().total_cmp(&a.quality()));
-    let within = |from_s: f64, to_s: f64| -> Vec<Glimpse<'a>> {
+    let within = |from_s: f64, to_s: f64| -> Vec<IrisImage<'a>> {
         let mut frames: Vec<_> =
             clearest.iter().filter(|frame| frame.after_s >= from_s && frame.after_s < to_s).collect();
         // A frame that the camera or an encoder repeated is no second look at the iris.
         frames.dedup_by_key(|frame| frame.digest);
-        frames.into_iter().map(TrackedFrame::glimpse).collect()
+        frames.into_iter().map(TrackedFrame::image).collect()
     };
     let onset_s = response.curve.latency_s.max(0.0) + ONSET_S;
     // The light changes the picture, so the dark frames are used only where too few lit ones come before the reflex.

@@ -1,7 +1,7 @@
 //! A frame sequence, reduced as it arrives to a few kilobytes a frame.
 
 use crate::capture::{ClipFrame, Digest, Frame, Timing};
-use crate::eye::{Company, Eye, Iris, Lookout, Patch, Pupil, Signature, Tracker};
+use crate::eye::{Company, Eye, Iris, Lookout, Patch, Pupil, Signature, Thumbnail, Tracker};
 use crate::{Error, Reason, Result};
 
 /// A pupil with less support than this is partly hidden, or is no pupil.
@@ -28,24 +28,25 @@ impl Prepared {
 
 /// What is kept of one frame.
 #[derive(Clone, Debug)]
-pub(super) struct FrameRecord {
-    pub(super) digest: Digest,
+pub(crate) struct FrameRecord {
+    pub(crate) digest: Digest,
     time_s: Option<f64>,
+    pub(crate) thumbnail: Thumbnail,
     /// What the tracker found.
-    pub(super) eye: Option<Eye>,
+    pub(crate) eye: Option<Eye>,
     /// The eye in full, or why there is too little of one.
-    pub(super) whole: Result<WholeEye, Reason>,
+    pub(crate) whole: Result<WholeEye, Reason>,
 }
 
 /// A clear pupil, and the iris around it.
 #[derive(Clone, Debug)]
-pub(super) struct WholeEye {
-    pub(super) pupil: Pupil,
-    pub(super) iris: Iris,
+pub(crate) struct WholeEye {
+    pub(crate) pupil: Pupil,
+    pub(crate) iris: Iris,
     /// False where this frame does not show the limbus, and an earlier frame's was carried over.
     pub(super) is_limbus_seen: bool,
-    pub(super) company: Company,
-    pub(super) patch: Patch,
+    pub(crate) company: Company,
+    pub(crate) patch: Patch,
     pub(super) signature: Signature,
 }
 
@@ -68,11 +69,18 @@ impl Sequence {
     /// Measures the next frame.
     pub fn push(&mut self, Prepared { digest, time_s, frame }: Prepared) {
         let eye = frame.as_ref().and_then(|frame| self.tracker.track(frame));
-        let whole = frame.zip(eye).ok_or(Reason::NoEye).and_then(|(frame, eye)| self.whole_eye(&frame, eye));
-        self.frames.push(FrameRecord { digest, time_s, eye, whole });
+        let thumbnail = frame.as_ref().map(Thumbnail::of).unwrap_or_default();
+        let whole =
+            frame.zip(eye).ok_or(Reason::NoEye).and_then(|(frame, eye)| self.whole_eye(&frame, &thumbnail, eye));
+        self.frames.push(FrameRecord { digest, time_s, thumbnail, eye, whole });
     }
 
-    fn whole_eye(&mut self, frame: &Frame, Eye { pupil, iris: seen }: Eye) -> Result<WholeEye, Reason> {
+    fn whole_eye(
+        &mut self,
+        frame: &Frame,
+        thumbnail: &Thumbnail,
+        Eye { pupil, iris: seen }: Eye,
+    ) -> Result<WholeEye, Reason> {
         if pupil.edge_width > MOST_EDGE_WIDTH {
             return Err(Reason::Blurred);
         }
@@ -83,7 +91,7 @@ impl Sequence {
         let iris = seen.or(self.tracker.carried_iris(&pupil).filter(encloses)).ok_or(Reason::IrisNotFound)?;
         Ok(WholeEye {
             is_limbus_seen: seen.is_some(),
-            company: self.lookout.check(frame, &iris),
+            company: self.lookout.check(frame, thumbnail, &iris),
             patch: Patch::of(frame, &pupil, &iris),
             signature: Signature::of(frame, &pupil, &iris),
             pupil,

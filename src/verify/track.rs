@@ -6,7 +6,7 @@ use crate::capture::{Digest, Flash, Trace};
 use crate::eye::{Company, Point, Signature};
 use crate::numeric::median;
 use crate::reflex::LEAD_IN_S;
-use crate::tissue::{self, Glimpse};
+use crate::tissue::{self, IrisImage};
 use crate::{Reason, Result};
 
 /// The track is anchored on a typical frame from before the pupil can have moved much.
@@ -43,12 +43,12 @@ pub(super) struct TrackedFrame<'a> {
 }
 
 impl<'a> TrackedFrame<'a> {
-    pub(super) fn glimpse(&self) -> Glimpse<'a> {
-        Glimpse { index: self.index, patch: &self.eye.patch, size_correction: self.size_correction }
+    pub(super) fn image(&self) -> IrisImage<'a> {
+        IrisImage { index: self.index, patch: &self.eye.patch, size_correction: self.size_correction }
     }
 
     pub(super) fn dilation(&self) -> f32 {
-        self.glimpse().dilation()
+        self.image().dilation()
     }
 
     pub(super) fn pupil_width_px(&self) -> f32 {
@@ -92,28 +92,15 @@ impl<'a> Track<'a> {
     ) -> Self {
         let first = times_s.partition_point(|&at| flash.until(at) < -LEAD_IN_S && at < start_s);
         let span = first..times_s.partition_point(|&at| at <= end_s);
-        let whole: Vec<(usize, &WholeEye)> =
-            span.clone().filter_map(|index| Some((index, records[index].whole.as_ref().ok()?))).collect();
-        let width = |eye: &WholeEye| eye.iris.outline.extent(eye.iris.axis());
-        let widths =
-            whole.iter().map(|&(index, eye)| (flash.until(times_s[index]), eye.is_limbus_seen.then(|| width(eye))));
-        let settled = settle(&widths.collect::<Vec<_>>()).unwrap_or_default();
-        let frame = |(&(index, eye), settled): (&(usize, &'a WholeEye), f32)| TrackedFrame {
-            index,
-            after_s: flash.until(times_s[index]),
-            digest: records[index].digest,
-            size_correction: settled / width(eye),
-            sharpness: eye.patch.sharpness(),
-            eye,
-        };
-        let candidates: Vec<TrackedFrame> = whole.iter().zip(settled).map(frame).collect();
+        let candidates = settled_frames(records, times_s, flash, span.clone());
+        let whole_count = records[span.clone()].iter().filter(|record| record.whole.is_ok()).count();
         let is_usual = |cause: &Reason| {
             2 * records[span.clone()].iter().filter(|record| record.whole.as_ref().err() == Some(cause)).count()
                 > span.len()
         };
         let cause_of_gaps = match [Reason::Blurred, Reason::IrisNotFound].into_iter().find(is_usual) {
             Some(cause) => cause,
-            None if 4 * whole.len() < span.len().max(1) => Reason::NoEye,
+            None if 4 * whole_count < span.len().max(1) => Reason::NoEye,
             None if candidates.is_empty() => Reason::IrisNotFound,
             None => Reason::Blink,
         };
@@ -144,6 +131,30 @@ impl<'a> Track<'a> {
     pub(super) fn usual(&self, value: impl Fn(&TrackedFrame) -> f32) -> f32 {
         median(self.frames.iter().map(value))
     }
+}
+
+/// The frames in `span` that show a whole eye, with the iris's size settled over them.
+pub(super) fn settled_frames<'a>(
+    records: &'a [FrameRecord],
+    times_s: &[f64],
+    flash: &Flash,
+    span: std::ops::Range<usize>,
+) -> Vec<TrackedFrame<'a>> {
+    let whole: Vec<(usize, &WholeEye)> =
+        span.filter_map(|index| Some((index, records[index].whole.as_ref().ok()?))).collect();
+    let width = |eye: &WholeEye| eye.iris.outline.extent(eye.iris.axis());
+    let widths =
+        whole.iter().map(|&(index, eye)| (flash.until(times_s[index]), eye.is_limbus_seen.then(|| width(eye))));
+    let settled = settle(&widths.collect::<Vec<_>>()).unwrap_or_default();
+    let frame = |(&(index, eye), settled): (&(usize, &'a WholeEye), f32)| TrackedFrame {
+        index,
+        after_s: flash.until(times_s[index]),
+        digest: records[index].digest,
+        size_correction: settled / width(eye),
+        sharpness: eye.patch.sharpness(),
+        eye,
+    };
+    whole.iter().zip(settled).map(frame).collect()
 }
 
 /// Joins frames into a track.
@@ -219,7 +230,7 @@ impl Linker {
     fn are_one_iris(&mut self, one: &TrackedFrame, other: &TrackedFrame) -> bool {
         let has_turn = self.alignments_left > 0;
         self.alignments_left -= u32::from(has_turn);
-        has_turn && tissue::likeness(one.glimpse(), other.glimpse()) >= SAME_IRIS
+        has_turn && tissue::likeness(one.image(), other.image()) >= SAME_IRIS
     }
 }
 

@@ -5,6 +5,7 @@
 
 mod common;
 
+mod checks;
 mod models;
 mod pairs;
 mod properties;

@@ -29,9 +29,10 @@ mod strong_reflex;
 mod tables;
 mod unbroken_track;
 
-pub(super) use tables::{CombinedCase, PairCase, ReflexCase};
+pub(crate) use tables::is_plausible;
 #[cfg(feature = "study")]
-pub(crate) use tables::{is_plausible, pair_physics};
+pub(crate) use tables::pair_physics;
+pub(super) use tables::{CombinedCase, PairCase, ReflexCase};
 
 use crate::Reason;
 

@@ -104,7 +104,6 @@ fn unmeasured(coverage: &Coverage) -> Result<(), Reason> {
 }
 
 /// Whether a reflex passes every limit of measurement and of physiology, so that only its score is left to judge.
-#[cfg(feature = "study")]
 pub(crate) fn is_plausible(response: &Response) -> bool {
     REFLEX.into_iter().all(|gate| gate(&response.coverage, &response.curve) == Pass)
 }

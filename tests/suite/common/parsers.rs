@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use irislive::capture::{Arriving, Flash, Limits, Picture, Timing, TraceFile};
+use irislive::capture::{Arriving, Flash, Limits, Picture, Streaming, Timing, TraceFile, Unlimited};
 use irislive::http::multipart::{Event, Splitter};
 use irislive::model::Model;
 use irislive::rates::{Summary, Target, read_scores};
@@ -31,6 +31,7 @@ pub fn clip(bytes: &[u8]) {
         || bytes.starts_with(b"II")
         || bytes.starts_with(b"MM")
         || bytes.starts_with(b"YUV4")
+        || bytes.starts_with(&[0xff, 0xd8, 0xff])
         || bytes.get(257..262) == Some(b"ustar"))
     {
         return;
@@ -40,24 +41,26 @@ pub fn clip(bytes: &[u8]) {
 }
 
 fn arrive(bytes: &[u8], piece_bytes: usize) -> irislive::Result<Verdict> {
-    let (mut clip, mut sequence, timing) = (Arriving::new(bytes, &limits())?, Sequence::default(), Timing::Rate(10.0));
+    let mut clip = Arriving::new(bytes, None, Streaming::Always, &limits())?;
+    let (mut sequence, timing) = (Sequence::default(), Timing::Rate(10.0));
     for mut piece in bytes.chunks(piece_bytes) {
         while let Some(frame) = clip.read(&mut piece)? {
             sequence.push(Prepared::new(&frame, true)?);
         }
     }
-    if let Some(held) = clip.finish(None, &limits())? {
-        sequence = Sequence::read(held, &timing, 0.15)?;
-        assert!(sequence.frame_count() <= limits().max_frames);
+    for item in clip.finish(None, &limits(), Arc::new(Unlimited))?.until(timing.clone(), 0.15) {
+        sequence.push(item.and_then(|(frame, is_needed)| Prepared::new(&frame, is_needed))?);
     }
+    assert!(sequence.frame_count() <= limits().max_frames);
     Judge::default().sequence(&sequence, &timing, &Stimulus::Light(Flash::at(0.0)))
 }
 
 pub fn table(bytes: &[u8]) {
-    if let Ok(file) = TraceFile::parse(bytes, &limits())
+    if let Ok(file) = TraceFile::parse(bytes, &Default::default(), &limits())
         && let Ok(verdict) = Judge::default().trace(&file.trace, &Stimulus::Light(Flash::at(0.0)))
     {
         assert!(verdict.score.is_none_or(f64::is_finite));
+        assert!(irislive::check::trace(&file.trace, None).is_ok());
     }
     let mut fields = Fields::default();
     if fields.put_json(Method::Trace, bytes, &Limits { max_samples: 8, ..limits() }).is_ok() {

@@ -24,6 +24,7 @@ fn routes(method: Method) -> (Option<&'static str>, Option<&'static str>) {
         Method::Pair => (Some("POST /v1/verify/pair"), Some("VerifyPair")),
         Method::Combined => (Some("POST /v1/verify/combined"), Some("VerifyCombined")),
         Method::Inspect => (Some("POST /v1/inspect"), Some("Inspect")),
+        Method::Check => (Some("POST /v1/check"), None),
         Method::Preview => (Some("POST /v1/preview"), None),
         Method::Sample => (Some("GET /v1/samples/live"), None),
         Method::Challenge => (Some("POST /v1/challenges"), Some("CreateChallenge")),
@@ -71,6 +72,11 @@ fn complete_call(method: Method, walked: Field) -> Vec<(Field, Value)> {
     let timing = if walked == TimesS { TimesS } else { Fps };
     let wanted = [Width, Height, timing, LightOnS, TS, Size, Center, Side, Image, Frame, Frame, Frame, Frame];
     let taken = wanted.into_iter().filter(|field| method.fields().any(|own| own == *field));
+    // A check takes either a pair or a sequence.
+    let is_of_pair = |field: Field| [Center, Side, Center2, Side2, ZOn, ZOff].contains(&field);
+    let taken = taken.filter(|&field| {
+        method != Method::Check || [Width, Height].contains(&field) || is_of_pair(field) == is_of_pair(walked)
+    });
     let model = (method == Method::Pair && walked != Model).then(|| (Model, json!("simulated-rig")));
     model.into_iter().chain(taken.map(|field| (field, telling_value(field)))).collect()
 }
@@ -190,10 +196,13 @@ fn walk(method: Method, field: Field, send: impl Fn(&[(Field, Value)]) -> Outcom
 #[test]
 fn each_field_of_each_capture_makes_its_difference_or_is_refused_wherever_it_comes() {
     let server = Server::start("--api-key one --admin-key boss --allow-simulated --max-attempts 10000");
-    let (client, mut positions) = (server.with_key("one"), 0);
+    let mut positions = 0;
     for method in Method::iter().filter(|method| method.kind().is_some()) {
-        // Only a live verdict has frames to return, so that field has a test of its own.
-        for field in method.fields().filter(|&field| field != Field::ReturnFrames) {
+        let client = server.with_key(if method == Method::Check { "boss" } else { "one" });
+        // Only a live verdict has frames to return, and only a reflex shows a clock, so those have tests of their own.
+        let is_walked =
+            |&field: &Field| field != Field::ReturnFrames && (method, field) != (Method::Check, Field::LightOnS);
+        for field in method.fields().filter(is_walked) {
             if routes(method).0.is_some() {
                 positions += walk(method, field, |fields| over_http(&client, method, &[], fields));
             }
@@ -302,7 +311,9 @@ fn the_proto_file_and_the_description_have_exactly_each_calls_fields() {
             // The stream shares its message with the call that also takes a clip.
             let known: Vec<_> =
                 known.iter().filter(|known| method != Method::Stream || known.name() != "clip").collect();
-            assert_eq!(known.iter().map(|known| known.name()).collect::<BTreeSet<_>>(), own, "{method}");
+            // gRPC takes a trace as numbers, and never as a table.
+            let of_tables = BTreeSet::from(["time_column", "size_column", "time_unit", "rows"]);
+            assert_eq!(known.iter().map(|known| known.name()).collect::<BTreeSet<_>>(), &own - &of_tables, "{method}");
             for known in known {
                 let expected = match method.field(known.name()).unwrap().r#type() {
                     FieldType::File => (Type::Bytes, false),

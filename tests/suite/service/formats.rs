@@ -113,17 +113,13 @@ fn every_native_clip_form_gives_the_same_score() {
     let litter = ["__MACOSX/Capture 1/._1.PGM", "Capture 1/Thumbs.db", "Capture 1/.DS_Store", "notes.txt"]
         .map(|name| (name.to_owned(), b"litter".to_vec()));
     let entries: Vec<_> = numbered.chain(litter).collect();
-    let mut tar = tar::Builder::new(Vec::new());
-    for (name, content) in &entries {
-        let mut header = tar::Header::new_gnu();
-        header.set_size(content.len() as u64);
-        tar.append_data(&mut header, name, &content[..]).unwrap();
-    }
     let mut pages = Cursor::new(Vec::new());
     let mut encoder = TiffEncoder::new(&mut pages).unwrap();
     LIVE.iter().for_each(|frame| encoder.write_image::<colortype::Gray8>(640, 480, frame.pixels()).unwrap());
     let expected = judge(&LIVE).score;
-    for (name, clip) in [("zip", zip(entries)), ("tar", tar.into_inner().unwrap()), ("TIFF", pages.into_inner())] {
+    for (name, clip) in
+        [("zip", zip(entries.clone())), ("tar", super::streams::tar(entries)), ("TIFF", pages.into_inner())]
+    {
         assert_eq!(judge_clip(&clip, &Limits::default()).unwrap().score, expected, "{name}");
     }
 }

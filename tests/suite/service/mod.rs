@@ -23,6 +23,7 @@ mod registry;
 mod retries;
 mod returned_frames;
 mod store;
+mod streams;
 mod tables;
 mod videos;
 mod watching;

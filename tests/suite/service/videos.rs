@@ -191,3 +191,51 @@ fn an_ffmpeg_that_dies_in_silence_is_an_error() {
     let output = command(folder.path(), "verify a.mp4 --light-on-s 0").env("PATH", folder.path()).output().unwrap();
     assert!(String::from_utf8_lossy(&output.stderr).contains("ffmpeg ended with exit status: 1"), "{output:?}");
 }
+
+#[test]
+#[ignore = "needs the real data and ffmpeg"]
+fn streams_and_video_that_is_cut_between_key_frames_keep_their_clock() {
+    let folder = real_frames();
+    let here = folder.path();
+    let latency_s = |arguments: &str| {
+        run_json(here, &format!("verify {arguments} --detail"), 0)["detail"]["curve"]["latency_s"].as_f64().unwrap()
+    };
+    let expected_s = latency_s("frames --fps 30 --light-on-s 0.43");
+    let (source, h264) = ("-framerate 30 -i frames/%d.png", "-c:v libx264 -pix_fmt yuv420p -g 10");
+    for options in [
+        format!("{source} {h264} a.ts"),
+        format!("{source} {h264} -bf 0 a.mp4"),
+        format!("{source} -c:v libx265 -x265-params log-level=none -preset ultrafast -crf 18 -pix_fmt yuv420p a.hevc"),
+        format!("{source} -q:v 3 -f mjpeg a.mjpeg"),
+        "-i a.mp4 -c copy a.m2ts".into(),
+        "-i a.mp4 -c copy a.h264".into(),
+        "-f lavfi -i sine=duration=3 -itsoffset 0.5 -i a.mp4 -c:v copy late.mkv".into(),
+        "-ss 0.1 -i a.mp4 -c copy edited.mp4".into(),
+    ] {
+        ffmpeg(here, &options);
+    }
+    for name in ["cut.mkv", "cut.mp4", "cut.ts", "cut.h264"] {
+        ffmpeg(here, &format!("-i a.mp4 -ss 0.1 -c copy -copyinkf {name}"));
+    }
+    let whole = ["a.ts", "a.m2ts", "late.mkv", "a.h264 --fps 30", "a.hevc --fps 30", "a.mjpeg --fps 30"];
+    let cut = ["edited.mp4", "cut.mkv", "cut.mkv --fps 30", "cut.mp4", "cut.ts", "cut.h264 --fps 30"];
+    for (clip, on_s) in whole.map(|clip| (clip, 0.43)).into_iter().chain(cut.map(|clip| (clip, 0.33))) {
+        let found_s = latency_s(&format!("{clip} --light-on-s {on_s}"));
+        assert!((found_s - expected_s).abs() < 0.025, "{clip}: {found_s} s, not {expected_s}");
+    }
+    assert!(run(here, "verify a.h264 --light-on-s 0.43", 2).1.contains("give fps"));
+}
+
+#[test]
+#[ignore = "needs ffmpeg"]
+fn motion_jpeg_in_an_avi_needs_no_ffmpeg_and_a_dropped_frame_keeps_its_time() {
+    let folder = tempfile::tempdir().unwrap();
+    let source = "-f lavfi -i testsrc=size=64x48:rate=10:duration=0.5 -f lavfi -i sine=duration=0.5";
+    ffmpeg(folder.path(), &format!("{source} -vf select=n-2 -fps_mode passthrough -c:v mjpeg a.avi"));
+    let clip = Clip::open(&folder.path().join("a.avi"), None, &Limits::default()).unwrap();
+    assert_eq!(
+        clip.map(|frame| (10.0 * frame.unwrap().time_s.unwrap()).round()).collect::<Vec<_>>(),
+        [0.0, 1.0, 3.0, 4.0]
+    );
+    assert!(command(folder.path(), "track a.avi").env("PATH", "").output().unwrap().status.success());
+}
