@@ -59,7 +59,7 @@ enum Command {
     Track(locate::Track),
     /// Train and calibrate a model on the captures in a manifest
     Train(study::Train),
-    /// Measure a model's error rates on the captures in a manifest
+    /// Measure a model's error rates on the captures in a manifest; exit 1 if a requirement is not met
     Evaluate(study::Evaluate),
     /// Work out the error rates of a score file in bob's CSV
     Rates(study::Rates),
@@ -88,7 +88,7 @@ pub fn main() -> ExitCode {
         Command::Locate(command) => command.run(),
         Command::Track(command) => command.run().map(done),
         Command::Train(command) => command.run().map(done),
-        Command::Evaluate(command) => command.run().map(done),
+        Command::Evaluate(command) => command.run(),
         Command::Rates(command) => command.run().map(done),
         Command::Models(command) => block_on(command.run()).map(done),
         Command::Audit(command) => block_on(command.run()),

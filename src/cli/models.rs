@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::database::{Database, PolicyFlags};
 use super::{block_on, emit, emit_json, save};
 use crate::model::{Kind, Model, built_in};
-use crate::rates::Target;
+use crate::rates::{Target, percent};
 use crate::service::{Registry, Secret};
 use crate::store::{Address, Catalogue, IfMissing, ModelEvent, ModelSummary, Store};
 use crate::verify::{Judge, Options};
@@ -14,6 +14,9 @@ use crate::{Code, Error, Result};
 
 /// Who the history says made a change from here.
 const ACTOR: &str = "command-line";
+/// What is printed under a model's rates.
+pub(super) const RATE_NAMES: &str = "APCER is the share of one kind of attack that is accepted, and NPCER the share of live eyes \
+    called an attack.\n\"Up to\" is the 95% upper bound. Only more people narrow it.\n";
 
 /// Which model judges, and how strictly.
 #[derive(clap::Args)]
@@ -39,7 +42,12 @@ impl Choice {
         model.map(|model| Judge::new(model, self.operating_point, options)).transpose()
     }
 
-    /// The same for a verdict. With a database, the judge must be one that its service would allow.
+    /// The judge that the model called `name` makes, at the same operating point.
+    pub(super) fn judge_named(&self, name: &str) -> Result<Judge> {
+        Judge::new(find_model(name, self.registry()?.as_ref())?, self.operating_point, Options::default())
+    }
+
+    /// The judge for a verdict. With a database, the judge must be one that its service would allow.
     pub(super) fn allowed_judge(&self, kind: Kind, options: Options) -> Result<Option<Judge>> {
         let Some(registry) = self.registry()? else { return self.judge(kind, options) };
         let judge = |model| registry.policy().judge(&registry.catalogue(), model, self.operating_point, options);
@@ -58,16 +66,23 @@ impl Choice {
 
     fn model(&self, kind: Kind, registry: Option<&Registry>) -> Result<Option<Arc<Model>>> {
         match (self.model.as_deref(), registry) {
-            (Some(name), _) if built_in(name).is_some() => Ok(built_in(name)),
-            (Some(path), _) if Path::new(path).is_file() => Ok(Some(Arc::new(Model::read(Path::new(path))?))),
-            (Some(name), Some(registry)) => registry.catalogue().get(name).map(Some),
-            (Some(name), None) => Err(Error::new(
-                Code::NotFound,
-                format!("{name:?} is neither a file nor a built-in model; for one in a registry, give --database"),
-            )),
+            (Some(name), _) => find_model(name, registry).map(Some),
             (None, Some(registry)) => registry.catalogue().active(kind),
             (None, None) => Catalogue::default().active(kind),
         }
+    }
+}
+
+/// The built-in model called `name`, or else the one in that file, or else the one in `registry`.
+fn find_model(name: &str, registry: Option<&Registry>) -> Result<Arc<Model>> {
+    match (built_in(name), registry) {
+        (Some(model), _) => Ok(model),
+        _ if Path::new(name).is_file() => Model::read(Path::new(name)).map(Arc::new),
+        (None, Some(registry)) => registry.catalogue().get(name),
+        (None, None) => Err(Error::new(
+            Code::NotFound,
+            format!("{name:?} is neither a file nor a built-in model; for one in a registry, give --database"),
+        )),
     }
 }
 
@@ -190,15 +205,22 @@ impl Action {
                 out.as_ref().map_or_else(|| emit(model.to_json()), |path| save(path, model.to_json()))
             }
             Self::List { json: true } => emit_json(&listed.collect::<Vec<_>>()),
-            _ => emit(listed.map(model_line).collect::<String>()),
+            _ => {
+                emit(listed.map(model_line).collect::<String>())?;
+                eprint!("\n{RATE_NAMES}");
+                Ok(())
+            }
         }
     }
 }
 
 fn model_line(ModelSummary { model, kind, active, operating_point: point, .. }: ModelSummary) -> String {
-    let apcer = point.apcer.map_or("unknown".to_owned(), |apcer| format!("{:.2}%", 100.0 * apcer));
+    let bounded = |(rate, bound)| format!("{} (up to {})", percent(rate), percent(bound));
+    let apcer = point.apcer.zip(point.apcer_upper_bound).map_or("unknown".to_owned(), bounded);
+    let (npcer, people) = (bounded((point.npcer, point.npcer_upper_bound)), point.live.subjects);
     let (mark, digest) = (if active { '*' } else { ' ' }, model.digest.to_string());
-    let rates = format!("APCER {apcer:<8} NPCER {:.2}% on {} people", 100.0 * point.npcer, point.live.subjects);
+    let few = if point.few_people_warning().is_some() { "only " } else { "" };
+    let rates = format!("APCER {apcer:<20} NPCER {npcer} on {few}{people} people");
     format!("{mark} {:<24} {kind:<7} {:<10} {digest:.12}  {rates}\n", model.name, model.trained_on)
 }
 

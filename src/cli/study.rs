@@ -1,19 +1,22 @@
 //! `train`, `evaluate` and `rates`.
 
 use std::path::PathBuf;
+use std::process::ExitCode;
 
-use super::models::Choice;
+use super::models::{Choice, RATE_NAMES};
 use super::{emit, emit_json, progress, save};
 use crate::capture::{Limits, read_file};
 use crate::model::{Bands, built_in};
 use crate::rates::{OperatingPoint, Summary, Target, read_scores};
 use crate::reflex::FeatureSet;
-use crate::study::{Evaluation, Experiment, Manifest, Training};
+use crate::study::{Evaluation, Experiment, Manifest, Report, Requirement, Training};
 use crate::verify::Options;
 use crate::{Error, Result};
 
 /// An NPCER above this usually comes from wrong light times or labels.
 const WORRYING_NPCER: f64 = 0.1;
+/// The exit status of `evaluate` where a requirement is not met.
+const UNMET: u8 = 1;
 
 #[derive(clap::Args)]
 pub(super) struct Train {
@@ -83,7 +86,9 @@ impl Train {
                 "warning: this model rejects many of its own live captures; check their light times and labels before activating it"
             );
         }
-        points.iter().try_for_each(|point| emit(point.to_string()))
+        model.default_point().few_people_warning().iter().for_each(|warning| eprintln!("warning: {warning}"));
+        points.iter().try_for_each(|point| emit(point.to_string()))?;
+        emit(RATE_NAMES)
     }
 }
 
@@ -93,6 +98,13 @@ pub(super) struct Evaluate {
     manifest: PathBuf,
     #[command(flatten)]
     choice: Choice,
+    /// Judge the same captures with this model too, and show the two side by side
+    #[arg(long, value_name = "NAME_OR_FILE")]
+    compare: Option<String>,
+    /// Exit 1 unless the rate's 95% upper bound is under the limit, as in 'npcer<0.05'. The rates are apcer, npcer,
+    /// bpnrr and live_not_accepted. Repeatable
+    #[arg(long, value_name = "RATE<LIMIT")]
+    require: Vec<Requirement>,
     /// Print JSON, with every capture's verdict, in place of the table
     #[arg(long)]
     json: bool,
@@ -110,12 +122,15 @@ pub(super) struct Evaluate {
 }
 
 impl Evaluate {
-    pub(super) fn run(self) -> Result<()> {
+    pub(super) fn run(self) -> Result<ExitCode> {
         let manifest = Manifest::read(&self.manifest)?;
         let judge = self.choice.judge(manifest.kind, Options::default())?;
         let judge = judge.ok_or_else(|| Error::invalid("--model", "no pair model is active, so name one"))?;
-        let bar = progress(manifest.rows.len() * (1 + usize::from(self.experiment)));
-        let mut evaluation = Evaluation::run(&manifest, &judge, &self.limits, &|| bar.inc(1))?;
+        let other_judge = self.compare.as_deref().map(|name| self.choice.judge_named(name)).transpose()?;
+        let passes = 1 + usize::from(other_judge.is_some()) + usize::from(self.experiment);
+        let bar = progress(passes * manifest.rows.len());
+        let evaluate = |judge| Evaluation::run(&manifest, judge, &self.limits, &|| bar.inc(1));
+        let (mut evaluation, compared) = (evaluate(&judge)?, other_judge.as_ref().map(evaluate).transpose()?);
         if self.experiment {
             evaluation.experiment = Some(Experiment::run(&manifest, &self.limits, &|| bar.inc(1))?);
         }
@@ -126,8 +141,11 @@ impl Evaluate {
             eprintln!("could not read {:?}: {error}", capture.label.name);
         }
         self.scores.iter().try_for_each(|path| save(path, evaluation.score_file()?))?;
-        self.report.iter().try_for_each(|path| save(path, evaluation.to_html()?))?;
-        if self.json { emit_json(&evaluation) } else { emit(evaluation.to_string()) }
+        let report = Report::new(evaluation, compared, &self.require);
+        self.report.iter().try_for_each(|path| save(path, report.to_html()?))?;
+        if self.json { emit_json(&report) } else { emit(report.to_string()) }?;
+        let unmet = report.unmet_requirements().inspect(|message| eprintln!("{message}")).count();
+        Ok(if unmet == 0 { ExitCode::SUCCESS } else { ExitCode::from(UNMET) })
     }
 }
 

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use statrs::function::beta::inv_beta_reg;
 
-use super::Trial;
+use super::scores::Trial;
+use super::spelling::{counted, percent};
 
 const CONFIDENCE: f64 = 0.95;
 
@@ -58,9 +59,14 @@ impl Rate {
 impl std::fmt::Display for Rate {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let Self { errors, captures, subjects, .. } = self;
-        let (rate, bound) = (100.0 * self.rate, 100.0 * self.upper_bound);
-        write!(out, "{rate:.2}% ({errors} of {captures}, {subjects} subjects, at most {bound:.1}%)")
+        let (rate, bound, subjects) = (percent(self.rate), percent(self.upper_bound), counted(*subjects, "subject"));
+        write!(out, "{rate} ({errors} of {captures}, {subjects}; could be up to {bound})")
     }
+}
+
+/// How many subjects it takes, with no error among them, for the upper bound to fall below `rate`.
+pub(crate) fn subjects_needed(rate: f64) -> usize {
+    ((1.0 - CONFIDENCE).ln() / (-rate).ln_1p()).ceil() as usize
 }
 
 #[cfg(test)]
@@ -75,6 +81,7 @@ mod tests {
     fn it_takes_59_flawless_subjects_to_bound_five_percent_and_299_for_one() {
         assert!(flawless(58, 1) > 0.05 && flawless(59, 1) < 0.05);
         assert!(flawless(298, 1) > 0.01 && flawless(299, 1) < 0.01);
+        assert_eq!([0.05, 0.01].map(subjects_needed), [59, 299]);
     }
 
     #[test]

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::bounds::subjects_needed;
+use super::spelling::percent;
 use super::{RULED_OUT, Rate, Scores};
 use crate::error::fail;
 use crate::{Error, Result};
@@ -17,6 +19,8 @@ const MARGIN: f64 = 0.15;
 const LEAST_DEFAULT: f64 = 0.6;
 /// The NPCER of the default operating point of a model that has seen no attacks.
 const LIVE_ONLY_NPCER: f64 = 0.05;
+/// An upper bound on the NPCER that is looser than this says too little to choose a model by.
+const USEFUL_BOUND: f64 = 0.05;
 
 /// What a threshold is to achieve.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -130,6 +134,32 @@ impl OperatingPoint {
             live,
             attacks,
         }
+    }
+
+    /// The APCER of the species that is accepted most. Of several, it is the one with the highest bound.
+    pub fn worst_species(&self) -> Option<Rate> {
+        self.attacks
+            .values()
+            .copied()
+            .max_by(|a, b| a.rate.total_cmp(&b.rate).then(a.upper_bound.total_cmp(&b.upper_bound)))
+    }
+
+    /// The APCER of the species that has the highest upper bound.
+    pub fn least_proven_species(&self) -> Option<Rate> {
+        self.attacks.values().copied().max_by(|a, b| a.upper_bound.total_cmp(&b.upper_bound))
+    }
+
+    /// A warning, where too few people stand behind the NPCER for it to show anything useful.
+    pub fn few_people_warning(&self) -> Option<String> {
+        let (people, needed) = (self.live.subjects, subjects_needed(USEFUL_BOUND));
+        (people < needed).then(|| {
+            format!(
+                "its rates rest on only {}, so it could call up to {} of live eyes an attack; showing under {:.0}% takes {needed} people",
+                if people == 1 { "1 person".to_owned() } else { format!("{people} people") },
+                percent(self.npcer_upper_bound),
+                100.0 * USEFUL_BOUND
+            )
+        })
     }
 
     /// The same point, with its rates said to be those of `scope`.

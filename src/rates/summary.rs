@@ -30,13 +30,16 @@ impl Summary {
         let [bpcer10, bpcer20, bpcer100] = points.each_ref().map(|point| point.as_ref().map(|point| point.npcer));
         Self { eer: scores.eer(), bpcer10, bpcer20, bpcer100, points: points.into_iter().flatten().collect() }
     }
+
+    /// The four figures, by the names under which they are published.
+    pub(crate) fn named(&self) -> [(&'static str, Option<f64>); 4] {
+        [("EER", self.eer), ("BPCER10", self.bpcer10), ("BPCER20", self.bpcer20), ("BPCER100", self.bpcer100)]
+    }
 }
 
 impl std::fmt::Display for Summary {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        for (name, rate) in
-            [("EER", self.eer), ("BPCER10", self.bpcer10), ("BPCER20", self.bpcer20), ("BPCER100", self.bpcer100)]
-        {
+        for (name, rate) in self.named() {
             writeln!(out, "{name:<24}{}", rate.map_or("unknown".to_owned(), |rate| format!("{:.2}%", 100.0 * rate)))?;
         }
         Ok(())

@@ -1,7 +1,6 @@
 //! A model's error rates on captures that it has not seen.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
 
 use rayon::prelude::*;
 use serde::Serialize;
@@ -150,42 +149,6 @@ impl Evaluation {
                 .map(|Judged { label, score, .. }| (&*label.subject, &*label.name, label.species.as_deref(), *score)),
         )
     }
-
-    /// The name and value of each rate, as the table and the report list them.
-    pub(super) fn rates(&self) -> Vec<(String, Rate)> {
-        let worst = self.measured.attacks.values().max_by(|a, b| a.rate.total_cmp(&b.rate));
-        let by_species = |name: &str, rates: &BTreeMap<String, Rate>| {
-            rates.iter().map(|(species, rate)| (format!("{name}, {species}"), *rate)).collect()
-        };
-        let live =
-            [("NPCER", self.measured.live), ("BPNRR", self.bpnrr), ("Live not accepted", self.live_not_accepted)];
-        [
-            worst.map(|rate| ("APCER, worst species".to_owned(), *rate)).into_iter().collect::<Vec<_>>(),
-            by_species("APCER", &self.measured.attacks),
-            live.into_iter()
-                .filter(|(_, rate)| rate.captures > 0)
-                .map(|(name, rate)| (name.to_owned(), rate))
-                .collect(),
-            by_species("APNRR", &self.apnrr),
-        ]
-        .concat()
-    }
-
-    /// What a reader must know before trusting the figures.
-    pub(super) fn caveats(&self) -> Vec<String> {
-        let unread = self.captures.iter().filter(|capture| capture.error.is_some()).count();
-        let seen = self.subjects_seen_in_training;
-        [
-            self.has_simulated_captures
-                .then(|| "These captures are simulated. The figures say nothing of a real camera.".to_owned()),
-            (seen > 0)
-                .then(|| format!("The model was trained on {seen} of these live subjects, so the figures flatter it.")),
-            (unread > 0).then(|| format!("{unread} captures could not be read, and count as undetermined.")),
-        ]
-        .into_iter()
-        .flatten()
-        .collect()
-    }
 }
 
 fn scores_of(captures: &[Judged]) -> Scores {
@@ -233,21 +196,5 @@ impl Judged {
             None => None,
         };
         Self { label, verdict, score, reasons, error, plane, scope }
-    }
-}
-
-impl fmt::Display for Evaluation {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let OperatingPoint { name, threshold, .. } = &self.measured;
-        writeln!(out, "{} at {name} (threshold {threshold:.3}), {} captures", self.model.name, self.captures.len())?;
-        self.caveats().iter().try_for_each(|caveat| writeln!(out, "{caveat}"))?;
-        self.rates()
-            .iter()
-            .try_for_each(|(name, rate)| writeln!(out, "{:<23} {rate}", name.escape_debug().to_string()))?;
-        write!(out, "{}", self.summary)?;
-        for row in self.experiment.iter().flat_map(Experiment::table) {
-            writeln!(out, "{:<42}{}", row[0], row[1..].iter().map(|cell| format!("{cell:>16}")).collect::<String>())?;
-        }
-        Ok(())
     }
 }

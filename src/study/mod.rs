@@ -3,6 +3,7 @@
 //! Captures are measured by the same code that serves them.
 
 mod calibrate;
+mod comparison;
 mod czajka;
 mod derive;
 mod evaluate;
@@ -14,9 +15,12 @@ mod manifest;
 mod plots;
 mod recording;
 mod report;
+mod report_page;
+mod requirement;
 mod train;
 mod train_pair;
 mod train_reflex;
+mod wording;
 
 pub use czajka::{CzajkaRow, PAPER_WINDOWS_S, czajka_experiment};
 pub use derive::{MISTIMED_BY_S, composed, mistimed};
@@ -27,6 +31,8 @@ pub use lee_son::{LeeSonResults, lee_son_experiment};
 pub use manifest::{Manifest, Row};
 use recording::Recording;
 pub use recording::{Reading, judge_path};
+pub use report::Report;
+pub use requirement::Requirement;
 pub use train::{Trained, Training};
 
 /// Told each time a capture has been measured, from any thread.

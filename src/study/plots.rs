@@ -18,7 +18,23 @@ const OTHERS: [RGBColor; 6] =
     [ATTACK, RGBColor(0, 158, 115), RGBColor(204, 121, 167), LIVE, RGBColor(230, 159, 0), RGBColor(86, 180, 233)];
 /// The rates marked on a DET curve's axes. Its ends are the first and the last.
 const DET_TICKS: [f64; 7] = [0.001, 0.005, 0.02, 0.05, 0.1, 0.2, 0.5];
+/// With more labels on an axis, they run into each other.
+const MOST_LABELS: usize = 7;
 const BINS: usize = 40;
+/// A chart's size. It is small, so that its text is still legible when it is scaled to a phone's width.
+const SIZE_PX: (u32, u32) = (420, 320);
+
+/// A drawing, and its legend. The page sets the legend under the drawing, where it covers no point.
+pub(super) struct Chart {
+    pub(super) svg: String,
+    pub(super) legend: Vec<LegendKey>,
+}
+
+/// The name of one series, and its colour in CSS.
+pub(super) struct LegendKey {
+    pub(super) name: String,
+    pub(super) colour: String,
+}
 
 /// One named set of points.
 struct Series {
@@ -80,44 +96,43 @@ fn deviate(rate: f64) -> f64 {
     Normal::standard().inverse_cdf(rate.clamp(DET_TICKS[0], DET_TICKS[DET_TICKS.len() - 1]))
 }
 
-fn draw(x: &Axis, y: &Axis, series: Vec<Series>) -> Result<String> {
-    let mut svg = String::new();
+fn draw(x: &Axis, y: &Axis, series: Vec<Series>) -> Result<Chart> {
+    let key = |Series { name, colour: RGBColor(red, green, blue), .. }: &Series| LegendKey {
+        name: name.clone(),
+        colour: format!("#{red:02x}{green:02x}{blue:02x}"),
+    };
+    let (mut svg, legend) = (String::new(), series.iter().map(key).collect());
     paint(&mut svg, x, y, series).map_err(|cause| Error::new(Code::Internal, cause))?;
-    Ok(svg)
+    Ok(Chart { svg, legend })
 }
 
 fn paint(svg: &mut String, x: &Axis, y: &Axis, series: Vec<Series>) -> Result<(), Box<dyn std::error::Error>> {
-    let area = SVGBackend::with_string(svg, (520, 380)).into_drawing_area();
+    let area = SVGBackend::with_string(svg, SIZE_PX).into_drawing_area();
     let mut chart =
         ChartBuilder::on(&area).margin(12).x_label_area_size(40).y_label_area_size(50).build_cartesian_2d(x, y)?;
     let font = ("sans-serif", 15);
     chart
         .configure_mesh()
         .max_light_lines(0)
+        .x_labels(MOST_LABELS)
+        .y_labels(MOST_LABELS)
         .bold_line_style(BLACK.mix(0.1))
         .x_desc(x.title)
         .y_desc(y.title)
         .label_style(font)
         .draw()?;
-    for Series { name, colour, points, is_line } in series {
-        let drawn = match is_line {
+    for Series { colour, points, is_line, .. } in series {
+        match is_line {
             true => chart.draw_series(LineSeries::new(points, colour.stroke_width(2)))?,
             false => {
                 chart.draw_series(points.into_iter().map(|point| Circle::new(point, 3, colour.mix(0.5).filled())))?
             }
         };
-        drawn.label(name).legend(move |(x, y)| Rectangle::new([(x, y - 4), (x + 14, y + 4)], colour.filled()));
     }
-    chart
-        .configure_series_labels()
-        .position(SeriesLabelPosition::UpperRight)
-        .background_style(WHITE.mix(0.7))
-        .label_font(font)
-        .draw()?;
     Ok(area.present()?)
 }
 
-fn draw_fitted(titles: (&'static str, &'static str), series: Vec<Series>) -> Result<String> {
+fn draw_fitted(titles: (&'static str, &'static str), series: Vec<Series>) -> Result<Chart> {
     let points = || series.iter().flat_map(|series| &series.points);
     let (x, y) =
         (Axis::over(titles.0, points().map(|point| point.0)), Axis::over(titles.1, points().map(|point| point.1)));
@@ -125,7 +140,7 @@ fn draw_fitted(titles: (&'static str, &'static str), series: Vec<Series>) -> Res
 }
 
 /// NPCER against each species' APCER.
-pub(super) fn det(scores: &Scores) -> Result<String> {
+pub(super) fn det(scores: &Scores) -> Result<Chart> {
     let thresholds = crate::svm::spread(&scores.thresholds(), 2000);
     let curve = |((species, trials), colour): ((&String, &Trials), &RGBColor)| {
         let mut points: Vec<_> =
@@ -134,7 +149,11 @@ pub(super) fn det(scores: &Scores) -> Result<String> {
         Series { name: species.clone(), colour: *colour, points, is_line: true }
     };
     let attacks = scores.attacks.iter().filter(|_| !scores.live.is_empty());
-    draw(&Axis::det("APCER, %"), &Axis::det("NPCER, %"), attacks.zip(OTHERS.iter().cycle()).map(curve).collect())
+    draw(
+        &Axis::det("attacks accepted (APCER), %"),
+        &Axis::det("live called an attack (NPCER), %"),
+        attacks.zip(OTHERS.iter().cycle()).map(curve).collect(),
+    )
 }
 
 /// The corners of a DET curve, as `(APCER, NPCER)`. It is a staircase: an APCER between those of two thresholds takes
@@ -147,7 +166,7 @@ fn det_steps(attacks: &Trials, live: &Trials, thresholds: &[f64]) -> impl Iterat
 }
 
 /// The scores of the captures that were not ruled out, as shares of their class.
-pub(super) fn distributions(scores: &Scores, threshold: f64) -> Result<String> {
+pub(super) fn distributions(scores: &Scores, threshold: f64) -> Result<Chart> {
     let classes = [("live", LIVE, scores.live.clone()), ("attacks", ATTACK, scores.pooled_attacks())];
     let scored =
         classes.iter().flat_map(|class| class.2.iter().map(|trial| trial.0)).filter(|&score| score > RULED_OUT);
@@ -175,7 +194,7 @@ pub(super) fn distributions(scores: &Scores, threshold: f64) -> Result<String> {
 }
 
 /// Czajka's figure 5, or Lee and Son's figure 14.
-pub(super) fn plane(evaluation: &Evaluation) -> Result<String> {
+pub(super) fn plane(evaluation: &Evaluation) -> Result<Chart> {
     let class = |(name, colour, is_live): (&str, RGBColor, bool)| {
         let members = evaluation.captures.iter().filter(|capture| capture.label.is_live() == is_live);
         Series {
@@ -186,14 +205,14 @@ pub(super) fn plane(evaluation: &Evaluation) -> Result<String> {
         }
     };
     let titles = match evaluation.kind {
-        Kind::Reflex => ("SVM score (−10 where ruled out)", "goodness of fit"),
+        Kind::Reflex => ("score (−10 where ruled out)", "fit to a living pupil's curve"),
         Kind::Pair => ("F1, Purkinje distance", "F2, change of shadow"),
     };
     draw_fitted(titles, [("attacks", ATTACK, false), ("live", LIVE, true)].map(class).into())
 }
 
 /// Czajka's figures 6 to 8.
-pub(super) fn error_by_window(rows: &[CzajkaRow]) -> Result<String> {
+pub(super) fn error_by_window(rows: &[CzajkaRow]) -> Result<Chart> {
     let kernels: std::collections::BTreeSet<&String> = rows.iter().map(|row| &row.kernel).collect();
     type Rate = fn(&CzajkaRow) -> f64;
     let rates: [(&str, Rate); 2] = [("APCER", |row| row.apcer), ("NPCER", |row| row.npcer)];

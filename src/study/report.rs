@@ -1,52 +1,130 @@
-//! An evaluation as one self-contained HTML page. It holds numbers and paths, and no eye images.
+//! What `evaluate` reports: one model's evaluation or two side by side, and whether the requirements are met.
 
-use askama::Template;
+use std::fmt;
 
-use super::{Evaluation, Experiment, Judged, plots};
-use crate::verify::Outcome;
-use crate::{Code, Error, Result};
+use serde::Serialize;
 
-/// How many of the worst captures of each class are listed.
-const WORST: usize = 10;
+use super::comparison::{Comparison, names};
+use super::evaluate::Evaluation;
+use super::requirement::{Finding, Requirement};
+use super::wording::GLOSSARY;
+use crate::rates::{Rate, percent};
 
-#[derive(Template)]
-#[template(path = "evaluation.html")]
-struct Page<'a> {
-    evaluation: &'a Evaluation,
-    figures: Vec<(&'static str, String)>,
-    worst: [(&'static str, Vec<&'a Judged>); 3],
+/// An evaluation with its conclusion. It prints as text, and serialises as JSON.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Report {
+    pub(super) conclusion: String,
+    pub(super) requirements: Vec<Finding>,
+    #[serde(flatten)]
+    pub(super) evaluation: Evaluation,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) compared: Option<Comparison>,
 }
 
-impl Evaluation {
-    /// The report.
-    pub fn to_html(&self) -> Result<String> {
-        let scores = self.scores();
-        let mut figures = vec![
-            ("DET curve. Rates below 0.1% are drawn at 0.1%.", plots::det(&scores)?),
-            ("Score distributions.", plots::distributions(&scores, self.measured.threshold)?),
-            ("The decision plane.", plots::plane(self)?),
-        ];
-        if let Some(Experiment::Czajka(rows)) = &self.experiment {
-            figures.push(("The paper's method, leaving out one subject at a time.", plots::error_by_window(rows)?));
+/// A row of a table that has one column for each model. A cell is `None` where that model has no such figure.
+pub(super) struct TableRow<T> {
+    pub(super) name: String,
+    pub(super) cells: Vec<Option<T>>,
+}
+
+impl Report {
+    /// The report on `evaluation`, which must meet `requirements`. `compared` is another model's on the same captures.
+    pub fn new(evaluation: Evaluation, compared: Option<Evaluation>, requirements: &[Requirement]) -> Self {
+        Self {
+            conclusion: evaluation.conclusion(),
+            requirements: requirements.iter().map(|requirement| requirement.check(&evaluation)).collect(),
+            compared: compared.map(|second| Comparison::of(&evaluation, second)),
+            evaluation,
         }
-        let worst = |is_live: bool| {
-            let badness = |capture: &Judged| capture.score.map(|score| if is_live { -score } else { score });
-            let mut scored: Vec<_> = self
-                .captures
-                .iter()
-                .filter(|capture| capture.label.is_live() == is_live)
-                .filter_map(|capture| Some((badness(capture)?, capture)))
-                .collect();
-            scored.sort_by(|a, b| b.0.total_cmp(&a.0));
-            scored.into_iter().take(WORST).map(|(_, capture)| capture).collect()
-        };
-        let undetermined =
-            self.captures.iter().filter(|capture| capture.verdict == Outcome::Undetermined).take(10 * WORST).collect();
-        let worst = [
-            ("Highest-scoring attacks", worst(false)),
-            ("Lowest-scoring live captures", worst(true)),
-            ("Undetermined captures (the first 100)", undetermined),
-        ];
-        Page { evaluation: self, figures, worst }.render().map_err(|cause| Error::new(Code::Internal, cause))
     }
+
+    /// What is wrong with each requirement that is not met.
+    pub fn unmet_requirements(&self) -> impl Iterator<Item = &str> {
+        self.requirements.iter().filter(|finding| !finding.met).map(|finding| &*finding.message)
+    }
+
+    pub(super) fn evaluations(&self) -> impl Iterator<Item = &Evaluation> {
+        [&self.evaluation].into_iter().chain(self.compared.as_ref().map(|compared| &compared.evaluation))
+    }
+
+    pub(super) fn model_names(&self) -> Vec<String> {
+        match &self.compared {
+            Some(compared) => names([&self.evaluation, &compared.evaluation]).into(),
+            None => vec![self.evaluation.model.name.clone()],
+        }
+    }
+
+    pub(super) fn differences(&self) -> &[String] {
+        self.compared.as_ref().map_or(&[], |compared| &compared.differences)
+    }
+
+    pub(super) fn caveats(&self) -> Vec<String> {
+        let mut caveats = self.evaluation.caveats();
+        let others = self.compared.iter().flat_map(|compared| compared.evaluation.caveats());
+        caveats.extend(others.filter(|caveat| !caveats.contains(caveat)).collect::<Vec<_>>());
+        caveats
+    }
+
+    /// The rates at each model's threshold.
+    pub(super) fn rates(&self) -> Vec<TableRow<Rate>> {
+        self.side_by_side(Evaluation::rates)
+    }
+
+    /// The figures that need no threshold.
+    pub(super) fn summaries(&self) -> Vec<TableRow<f64>> {
+        self.side_by_side(|evaluation| {
+            evaluation.summary.named().into_iter().filter_map(|(name, rate)| Some((name.to_owned(), rate?))).collect()
+        })
+    }
+
+    fn side_by_side<T: Copy>(&self, column: impl Fn(&Evaluation) -> Vec<(String, T)>) -> Vec<TableRow<T>> {
+        let columns: Vec<_> = self.evaluations().map(column).collect();
+        let mut rows: Vec<TableRow<T>> = Vec::new();
+        for (name, _) in columns.iter().flatten() {
+            if !rows.iter().any(|row| row.name == *name) {
+                let cell = |column: &Vec<(String, T)>| column.iter().find(|cell| cell.0 == *name).map(|cell| cell.1);
+                rows.push(TableRow { name: name.clone(), cells: columns.iter().map(cell).collect() });
+            }
+        }
+        rows
+    }
+
+    /// The table that is printed: a header, and then each figure.
+    fn text_table(&self) -> Vec<Vec<String>> {
+        fn spelt<T>(TableRow { name, cells }: TableRow<T>, spell: impl Fn(T) -> String) -> Vec<String> {
+            let cells = cells.into_iter().map(|cell| cell.map_or("not measured".to_owned(), &spell));
+            [name].into_iter().chain(cells).collect()
+        }
+        let thresholds = self.evaluations().map(|it| format!("{:.3} ({})", it.measured.threshold, it.measured.name));
+        let mut table = vec![
+            ["Model".to_owned()].into_iter().chain(self.model_names()).collect(),
+            ["Threshold".to_owned()].into_iter().chain(thresholds).collect(),
+        ];
+        table.extend(self.rates().into_iter().map(|row| spelt(row, |rate| rate.to_string())));
+        table.extend(self.summaries().into_iter().map(|row| spelt(row, percent)));
+        table
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(out, "{}", self.conclusion)?;
+        let findings = self.requirements.iter().map(|finding| &finding.message);
+        self.caveats().iter().chain(self.differences()).chain(findings).try_for_each(|line| writeln!(out, "{line}"))?;
+        write_table(out, &self.text_table())?;
+        self.evaluation.experiment.iter().try_for_each(|experiment| write_table(out, &experiment.table()))?;
+        writeln!(out)?;
+        GLOSSARY.iter().try_for_each(|(term, meaning)| writeln!(out, "{term}: {meaning}"))
+    }
+}
+
+/// Writes an empty line, and then `rows` with their columns aligned.
+fn write_table(out: &mut fmt::Formatter<'_>, rows: &[Vec<String>]) -> fmt::Result {
+    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+    let widths: Vec<usize> = (0..rows.first().map_or(0, Vec::len)).map(width).collect();
+    writeln!(out)?;
+    rows.iter().try_for_each(|row| {
+        let cells: Vec<String> = row.iter().zip(&widths).map(|(cell, &width)| format!("{cell:<width$}")).collect();
+        writeln!(out, "{}", cells.join("   ").trim_end())
+    })
 }
