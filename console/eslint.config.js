@@ -17,12 +17,11 @@ export default [
     },
   },
   {
-    files: ["render.js"],
+    // A report joins these files into one script, by dropping each line that starts with `import`.
+    files: ["verdict/*.js"],
     rules: {
-      "no-restricted-syntax": [
-        "error",
-        { selector: "ImportDeclaration, ImportExpression", message: "Reports inline this file alone." },
-      ],
+      "no-restricted-imports": ["error", { patterns: ["../*"] }],
+      "no-restricted-globals": ["error", "fetch"],
     },
   },
   { files: ["test/**"], languageOptions: { globals: globals.node } },

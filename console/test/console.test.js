@@ -1,164 +1,39 @@
-// Drives the console that is embedded in the binary at IRISLIVE_BIN, in headless Chromium, with simulated captures.
+// The console's verdicts, and its panels of records and models.
 
 import assert from "node:assert/strict";
-import { spawn, spawnSync } from "node:child_process";
-import { once } from "node:events";
-import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { createServer } from "node:net";
-import { tmpdir } from "node:os";
-import { delimiter, join, resolve } from "node:path";
-import { after, before, test } from "node:test";
-import { setTimeout as sleep } from "node:timers/promises";
-import { pathToFileURL } from "node:url";
-import { chromium } from "playwright-core";
-
-/** Long enough for a debug build on a busy machine. */
-const PATIENCE_MS = 120_000;
-const PHONE = { width: 375, height: 700 };
-const HOSTILE = `"'><img src=x onerror=alert(1)>${"W".repeat(120)}`;
-/** Playwright adds the flags that keep Chromium's other services off the network. */
-const CHROMIUM_FLAGS = ["--disable-gpu", "--disable-quic"];
-
-assert(process.env.IRISLIVE_BIN, "set IRISLIVE_BIN to the irislive binary");
-const binary = resolve(process.env.IRISLIVE_BIN);
-const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("IRISLIVE_")));
-const folder = mkdtempSync(join(tmpdir(), "irislive-console-"));
-const servers = [];
-let browser, origin, trace;
-
-function irislive(...args) {
-  const { status, stdout, stderr, error } = spawnSync(binary, args, { cwd: folder, env, encoding: "utf8" });
-  assert.equal(status, 0, error ?? stdout + stderr);
-  return stdout;
-}
-
-/** Starts the service on a free port, and gives its origin once it is ready. */
-async function serve(...flags) {
-  const probe = createServer().listen(0, "127.0.0.1");
-  await once(probe, "listening");
-  const address = `127.0.0.1:${probe.address().port}`;
-  await once(probe.close(), "close");
-  const args = ["serve", "--listen", address, "--database", "sqlite::memory:", "--log", "error", ...flags];
-  const server = spawn(binary, args, { env, stdio: ["ignore", "ignore", "inherit"] });
-  servers.push(server);
-  const deadline = Date.now() + PATIENCE_MS;
-  while (!(await fetch(`http://${address}/readyz`).catch(() => null))?.ok) {
-    assert(server.exitCode === null && Date.now() < deadline, "the service did not start");
-    await sleep(50);
-  }
-  return `http://${address}`;
-}
-
-/**
- * Runs `steps` on `url` at a phone's width. Any script error, CSP violation, dialog, request to another origin or
- * sideways overflow fails the test, as does any HTTP error whose status is not in `refusals`.
- */
-async function visit(url, steps, refusals = []) {
-  const page = await browser.newPage({ viewport: PHONE });
-  page.setDefaultTimeout(PATIENCE_MS);
-  const faults = [];
-  page.on("pageerror", (error) => faults.push(error.message));
-  page.on("console", (message) => {
-    const isExpected = refusals.some((status) => message.text().includes(`responded with a status of ${status}`));
-    if (message.type() === "error" && !isExpected) faults.push(message.text());
-  });
-  page.on("dialog", (dialog) => {
-    faults.push(`dialog: ${dialog.message()}`);
-    return dialog.dismiss();
-  });
-  await page.route(
-    (target) => target.href !== url && (url.startsWith("file:") || target.origin !== new URL(url).origin),
-    (route) => {
-      faults.push(`request: ${route.request().url()}`);
-      return route.abort();
-    },
-  );
-  try {
-    await page.goto(url);
-    await steps(page);
-    await page.evaluate(() => document.querySelectorAll("details").forEach((details) => (details.open = true)));
-    assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), PHONE.width, "sideways overflow");
-  } finally {
-    await page.close();
-    assert.deepEqual(faults, []);
-  }
-}
-
-const press = (page, name) => page.getByRole("button", { name, exact: true }).click();
-const pick = (page, files) => page.getByLabel("Drop or choose files").setInputFiles(files);
-const file = (name, content) => ({ name, mimeType: "application/octet-stream", buffer: Buffer.from(content) });
-const pairImage = (name) => join(folder, "pair", `${name}.png`);
-const count = (page, selector) => page.locator(selector).count();
-
-async function drop(page, name, text) {
-  const dataTransfer = await page.evaluateHandle(
-    ([name, text]) => {
-      const transfer = new DataTransfer();
-      transfer.items.add(new File([text], name));
-      return transfer;
-    },
-    [name, text],
-  );
-  await page.dispatchEvent("body", "drop", { dataTransfer });
-}
-
-async function assertHeadline(page, headline) {
-  const banner = await page.locator(".banner").innerText();
-  assert.equal(banner.split("\n")[0], headline, banner);
-}
-
-async function assertReflexDrawn(page, frames) {
-  await assertHeadline(page, "Live");
-  for (const part of [".samples", ".fit", ".light"]) assert(await page.locator(`.chart ${part}`).isVisible(), part);
-  for (const part of ["image", ".pupil", ".iris"]) assert.equal(await count(page, `.pictures ${part}`), frames, part);
-}
-
-/** Checks that each first Purkinje marker lies on a glint in the picture under it. */
-async function assertPairDrawn(page) {
-  // Under the centre lamp the glint can cover the fourth image, so only the side-lit picture must show it.
-  assert.equal(await count(page, ".pictures figure:last-child .p4"), 1);
-  const greys = await page.locator(".pictures .p1").evaluateAll((markers) =>
-    Promise.all(
-      markers.map(async (marker) => {
-        const image = new Image();
-        image.src = marker.parentElement.querySelector("image").getAttribute("href");
-        await image.decode();
-        const canvas = new OffscreenCanvas(image.width, image.height).getContext("2d");
-        canvas.drawImage(image, 0, 0);
-        return canvas.getImageData(Math.round(marker.cx.baseVal.value), Math.round(marker.cy.baseVal.value), 1, 1)
-          .data[0];
-      }),
-    ),
-  );
-  assert.deepEqual(
-    greys.map((grey) => grey > 200),
-    [true, true],
-    `greys ${greys}`,
-  );
-}
-
-before(async () => {
-  const executablePath = process.env.PATH.split(delimiter)
-    .map((path) => join(path, "chromium"))
-    .find(existsSync);
-  assert(executablePath, "chromium is not on PATH");
-  irislive("simulate", "sequence", "frames", "--fps", "20", "--light-on-s", "0.5");
-  irislive("simulate", "pair", "pair");
-  trace = JSON.parse(irislive("simulate", "trace", "--light-on-s", "0.5"));
-  origin = await serve("--allow-simulated");
-  browser = await chromium.launch({ executablePath, args: CHROMIUM_FLAGS });
-});
-
-after(async () => {
-  for (const server of servers) server.kill("SIGKILL");
-  await browser?.close();
-  rmSync(folder, { recursive: true });
-});
+import { spawnSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import {
+  asCsv,
+  assertHeadline,
+  assertPairDrawn,
+  assertReflexDrawn,
+  count,
+  drop,
+  file,
+  folder,
+  frames,
+  HOSTILE,
+  origin,
+  pairImage,
+  pick,
+  press,
+  serve,
+  trace,
+  visit,
+} from "./harness.js";
 
 test("the live sample is live, labelled as simulated, and drawn", () =>
   visit(origin, async (page) => {
     await page.getByRole("button", { name: "Live eye" }).press("Enter");
     await assertReflexDrawn(page, 4);
+    const text = await page.locator("#result").innerText();
+    assert.match(text, /The pupil shrank \d+%, starting 0\.\d\d s after the light, and the iris stretched with it\./);
+    assert.match(text, /Delay after the light\s+0\.\d\d\ss\s+normal: 0\.17\ss to 0\.40\ss/);
+    assert.match(text, /live from [\d.]+, the threshold/);
+    assert.match(text, /light on from 0\.50 s.* at 20 a second/);
     assert.equal(await page.locator("#subject .badge").innerText(), "simulated");
     assert.match(await page.getByRole("status").innerText(), /Verdict: live/);
   }));
@@ -207,7 +82,7 @@ test("recent verdicts are listed, found by any of their ids, and opened", async 
       await listed("live");
     }
     await page.locator("#records button").click();
-    await page.getByText(`Request ${request_id}`).waitFor();
+    await page.locator("#result").getByText(request_id).waitFor();
     assert((await page.locator("#records").innerText()).includes(HOSTILE));
   };
   await visit(own, steps, [404]);
@@ -242,11 +117,7 @@ test("one image is inspected", () =>
 
 test("frames are sent in natural order", () =>
   visit(origin, async (page) => {
-    const names = readdirSync(join(folder, "frames")).sort();
-    await pick(
-      page,
-      names.map((name, index) => file(`${index}.png`, readFileSync(join(folder, "frames", name)))).reverse(),
-    );
+    await pick(page, frames().reverse());
     await page.getByLabel("Light on").fill("0.5");
     await page.getByLabel("Frames a second").fill("20");
     await press(page, "Verify");
@@ -266,8 +137,8 @@ test("a dropped trace is judged, as JSON and as CSV", () =>
   visit(origin, async (page) => {
     await drop(page, "trace.json", JSON.stringify(trace));
     await assertReflexDrawn(page, 0);
-    await drop(page, "trace.csv", ["t_s,size", ...trace.t_s.map((t_s, at) => [t_s, trace.size[at]])].join("\n"));
-    assert.equal(await count(page, ".banner"), 0, "the earlier verdict is still shown");
+    await drop(page, "trace.csv", asCsv(trace));
+    assert.equal(await count(page, ".banner.live"), 0, "the earlier verdict is still shown");
     await page.getByLabel("Light on").fill("0.5");
     await press(page, "Verify");
     await assertReflexDrawn(page, 0);
@@ -340,28 +211,65 @@ test("a plain key gets the verdict, the admin key gets the pictures too, and nei
   await visit(await serve("--api-key", plain, "--admin-key", admin), steps, [401, 403]);
 });
 
-test("the API reference loads from the service alone", () =>
+test("every suggested operating point gets a verdict, under a strict operator too", async () => {
+  const counts = [];
+  for (const url of [origin, await serve("--max-apcer", "0.02")]) {
+    await visit(url, async (page) => {
+      await drop(page, "trace.json", JSON.stringify(trace));
+      await assertHeadline(page, "Live");
+      await page.locator("#points option").first().waitFor({ state: "attached" });
+      const points = await page.locator("#points option").evaluateAll((options) => options.map(({ value }) => value));
+      counts.push(points.length);
+      for (const point of points) {
+        await page.getByLabel("Operating point").fill(point);
+        await press(page, "Verify");
+        await page.getByText("Verdict: ").waitFor();
+      }
+    });
+  }
+  assert(counts[0] > counts[1], `${counts}`);
+});
+
+test("a sample that was refused for want of a key can be verified once there is one", async () => {
+  const key = "admin-key-for-the-console-test";
+  const steps = async (page) => {
+    await press(page, "Live eye");
+    assert.match(await page.locator(".banner p").first().innerText(), /^The service needs an API key/);
+    await page.getByLabel("API key").fill("wrong");
+    await press(page, "Verify");
+    await page.getByText("does not know this API key").waitFor();
+    await page.getByLabel("API key").fill(key);
+    await press(page, "Verify");
+    await assertReflexDrawn(page, 4);
+  };
+  await visit(await serve("--api-key", "plain-key-for-the-console-test", "--admin-key", key), steps, [401]);
+});
+
+test("the panel of models follows an activation that was made elsewhere", async () => {
+  const key = "admin-key-for-the-console-test";
+  const own = await serve("--admin-key", key, "--allow-simulated");
+  await visit(own, async (page) => {
+    await page.locator("article", { hasText: "reflex-default" }).getByText("The active reflex").waitFor();
+    const post = (route, body) =>
+      fetch(`${own}/v1/${route}`, { method: "POST", body, headers: { Authorization: `Bearer ${key}` } });
+    const model = readFileSync(new URL("../../tests/fixtures/format-1/reflex.json", import.meta.url));
+    const { name } = await (await post("models", model)).json();
+    assert.equal((await post(`models/${name}/activate`)).status, 200);
+    await page.locator("article", { hasText: name }).getByText("The active reflex").waitFor();
+  });
+});
+
+test("on a phone, a call that hangs shows its progress and can be cancelled", () =>
   visit(origin, async (page) => {
-    await page.getByRole("link", { name: "API reference" }).click();
-    await page.getByText("/v1/verify/sequence").first().waitFor();
+    await page.route("**/v1/verify/sequence", () => {});
+    const hanging = page.waitForRequest("**/v1/verify/sequence");
+    await press(page, "Live eye");
+    await hanging;
+    const { y } = await page.getByRole("progressbar").boundingBox();
+    assert(y >= 0 && y < page.viewportSize().height, `the progress is out of sight, at ${y}`);
+    await Promise.all([page.waitForEvent("requestfailed"), press(page, "Cancel")]);
+    assert.equal(await page.getByRole("status").innerText(), "Cancelled.");
+    await page.unroute("**/v1/verify/sequence");
+    await press(page, "Verify");
+    await assertHeadline(page, "Live");
   }));
-
-test("a sequence's report shows the same pictures", () => {
-  irislive("verify", "frames", "--fps", "20", "--light-on-s", "0.5", "--report", "sequence.html");
-  return visit(pathToFileURL(join(folder, "sequence.html")).href, (page) => assertReflexDrawn(page, 4));
-});
-
-test("a pair's report shows its points, and keeps a hostile name as text", () => {
-  const name = `${HOSTILE}.png`;
-  writeFileSync(join(folder, name), readFileSync(pairImage("center")));
-  const { status } = spawnSync(binary, ["verify-pair", name, pairImage("side"), "--report", "pair.html"], {
-    cwd: folder,
-    env,
-  });
-  assert.equal(status, 3);
-  return visit(pathToFileURL(join(folder, "pair.html")).href, async (page) => {
-    await assertHeadline(page, "Undetermined");
-    await assertPairDrawn(page);
-    assert.equal(await page.locator("h1").innerText(), name);
-  });
-});

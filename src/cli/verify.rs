@@ -9,12 +9,13 @@ use super::flags::{Flags, Mirrors};
 use super::models::Choice;
 use super::{Input, emit, emit_json, save};
 use crate::capture::{Flash, Preview};
-use crate::http::report_page;
+use crate::check;
+use crate::http::{Illustrations, report_page};
 use crate::model::Kind;
 use crate::pair::PairCapture;
 use crate::service::{Field, Method};
 use crate::study::judge_path;
-use crate::verify::{Detail, Options, Outcome, Stimulus, Verdict, judge_pair};
+use crate::verify::{Detail, Options, Outcome, Sequence, Stimulus, Verdict, judge_pair};
 use crate::{Error, Result};
 
 /// The fields of the verify calls that are files here, are declared by [`Choice`], [`Input`] or [`Output`], or need the
@@ -90,11 +91,18 @@ impl Reflex {
         let reading = (&fields.timing()?, self.input.raw()?, Some(&fields.layout()?));
         let verdict = judge_path(&judge, &self.capture, stimulus, reading, &self.input.limits)?;
         self.output.show(&self.capture, &verdict, || match &verdict.detail {
-            Some(Detail::Reflex(detail)) if !detail.frames.is_empty() => {
-                Preview::of_clip(self.input.clip(&self.capture)?, &detail.telling_frames)
-            }
-            _ => Ok(Vec::new()),
+            Some(Detail::Reflex(detail)) if !detail.frames.is_empty() => Ok(Illustrations {
+                images: Preview::of_clip(self.input.clip(&self.capture)?, &detail.telling_frames)?,
+                // The verdict stands even if the clip is damaged after the part that was judged.
+                check: self.check_whole_clip(detail.flashes.first().copied()).ok(),
+            }),
+            _ => Ok(Illustrations::default()),
         })
+    }
+
+    fn check_whole_clip(&self, light: Option<Flash>) -> Result<check::Report> {
+        let timing = self.flags.0.timing()?;
+        check::sequence(&Sequence::read(self.input.clip(&self.capture)?, &timing, f64::INFINITY)?, &timing, light)
     }
 }
 
@@ -149,24 +157,28 @@ impl Pair {
         let verdict = judge_pair(self.choice.allowed_judge(Kind::Pair, options)?.as_ref(), &capture, options)?;
         let pairs = capture.first.iter().chain(capture.second.iter().flatten());
         self.output.show(&self.center, &verdict, || {
-            pairs.enumerate().map(|(index, picture)| Preview::of(index, picture)).collect()
+            let images = pairs.enumerate().map(|(index, picture)| Preview::of(index, picture));
+            Ok(Illustrations { images: images.collect::<Result<_>>()?, check: None })
         })
     }
 }
 
 impl Output {
     fn needs_detail(&self) -> bool {
-        self.detail || self.report.is_some()
+        self.detail || self.report.is_some() || !self.json
     }
 
     fn show(
         &self,
         capture: &Path,
         verdict: &Verdict,
-        images: impl FnOnce() -> Result<Vec<Preview>>,
+        illustrations: impl FnOnce() -> Result<Illustrations>,
     ) -> Result<ExitCode> {
         if let Some(path) = &self.report {
-            save(path, report_page(&capture.file_name().unwrap_or_default().to_string_lossy(), verdict, &images()?)?)?;
+            save(
+                path,
+                report_page(&capture.file_name().unwrap_or_default().to_string_lossy(), verdict, &illustrations()?)?,
+            )?;
         }
         match (self.json, self.detail) {
             (_, true) => emit_json(verdict)?,
@@ -190,5 +202,7 @@ fn in_words(verdict: &Verdict) -> String {
             model.name, model.trained_on
         );
     }
-    verdict.reasons.iter().fold(words, |words, reason| format!("{words}\n  {reason}: {}", reason.message())) + "\n"
+    let reasons: String = verdict.reasons.iter().map(|reason| format!("  {reason}: {}\n", reason.message())).collect();
+    let explanation = verdict.detail.as_ref().map(|detail| detail.explanation().to_string()).unwrap_or_default();
+    format!("{words}\n{reasons}{explanation}")
 }

@@ -1,47 +1,21 @@
-//! The console at `/`, the two routes that only it needs, and the same pictures as a file.
+//! The two routes that only the console needs.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
-use askama::Template;
+use axum::Json;
 use axum::extract::{Path, Request, State};
-use axum::http::header;
-use axum::routing::get;
-use axum::{Json, Router};
 use serde::{Deserialize, Serialize};
 
 use super::Shared;
 use super::form::serve;
+use crate::Result;
 use crate::capture::Preview;
 use crate::model::SIMULATED_RIG;
-use crate::service::{Method, Service, Upload};
+use crate::service::{Method, Upload};
 use crate::simulate::{Behaviour, Presentation, Recording, SimulatedPair, Subject};
-use crate::verify::Verdict;
-use crate::{Code, Error, Result};
-
-const STYLE: &str = include_str!("../../console/console.css");
-const RENDER: &str = include_str!("../../console/render.js");
-const FILES: [(&str, &str, &str); 5] = [
-    ("/", "text/html; charset=utf-8", include_str!("../../console/index.html")),
-    ("/console.css", "text/css; charset=utf-8", STYLE),
-    ("/render.js", "text/javascript; charset=utf-8", RENDER),
-    ("/records.js", "text/javascript; charset=utf-8", include_str!("../../console/records.js")),
-    ("/console.js", "text/javascript; charset=utf-8", include_str!("../../console/console.js")),
-];
-/// Even text that slipped into the page as markup could run nothing and reach no other host.
-const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self' data:; frame-ancestors 'none'; base-uri 'none'; form-action 'none'";
 
 /// What rendering a sample holds: its frames, their PNGs, and those as text.
 const SAMPLE_BYTES: usize = 32 << 20;
-
-pub(super) fn files() -> Router<Arc<Service>> {
-    FILES.into_iter().fold(Router::new(), |router, (path, kind, content)| {
-        router.route(
-            path,
-            get(async move || ([(header::CONTENT_TYPE, kind), (header::CONTENT_SECURITY_POLICY, POLICY)], content)),
-        )
-    })
-}
 
 /// Turn an image, or frames of a clip, into pictures that a browser can show
 #[utoipa::path(post, path = "/v1/preview", tag = "console", responses((status = 200, description = "The pictures", body = Vec<Preview>)))]
@@ -125,20 +99,4 @@ pub(super) async fn sample(
     serve(&service, Method::Sample, request, |upload| async move { upload.call.run(SAMPLE_BYTES, render).await })
         .await
         .map(Json)
-}
-
-#[derive(Template)]
-#[template(path = "verdict.html")]
-struct Report<'a> {
-    title: &'a str,
-    /// JSON, which the template escapes into an attribute.
-    data: String,
-    style: &'static str,
-    script: &'static str,
-}
-
-/// A self-contained page that shows `verdict` as the console does. It holds the eye `images`.
-pub fn report_page(title: &str, verdict: &Verdict, images: &[Preview]) -> Result<String> {
-    let data = serde_json::json!({"verdict": verdict, "images": images}).to_string();
-    Report { title, data, style: STYLE, script: RENDER }.render().map_err(|cause| Error::new(Code::Internal, cause))
 }

@@ -10,6 +10,7 @@ mod models;
 pub mod multipart;
 mod observe;
 mod openapi;
+mod pages;
 mod problem;
 mod records;
 mod tls;
@@ -29,10 +30,10 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 use utoipa_swagger_ui::SwaggerUi;
 
-pub use console::report_page;
 pub(crate) use intake::{Intake, admit};
 pub use listener::Listener;
 pub(crate) use observe::GRPC_CODE_KEY;
+pub use pages::{Illustrations, report_page};
 #[cfg(feature = "cli")]
 pub(crate) use tls::cryptography;
 
@@ -67,13 +68,11 @@ pub fn router(service: &Arc<Service>, grpc: Router) -> Router {
         .routes(routes!(metrics))
         .split_for_parts();
     openapi::add_shared_parts(&mut description);
-    let viewer = SwaggerUi::new("/docs")
-        .url("/openapi.json", description)
-        .config(utoipa_swagger_ui::Config::default().validator_url("none"));
+    let viewer = SwaggerUi::new("/docs").url("/openapi.json", description);
     let header = |name, value| SetResponseHeaderLayer::if_not_present(name, HeaderValue::from_static(value));
     router
         .merge(viewer)
-        .merge(console::files())
+        .merge(pages::files())
         .with_state(service.clone())
         .merge(grpc)
         .fallback(|request| refuse(request, Code::NotFound, "there is no such route; /docs lists them"))

@@ -17,11 +17,12 @@ impl Call {
     pub async fn list_models(&self) -> Result<Vec<ModelSummary>> {
         let registry = &self.service.registry;
         let catalogue = registry.refresh().await?;
-        Ok(catalogue
-            .models()
-            .filter(|model| registry.policy().lists(model))
-            .map(|model| catalogue.summary(model))
-            .collect())
+        let policy = registry.policy();
+        let summary = |model| ModelSummary {
+            suggested_points: policy.suggested_points(&catalogue, model),
+            ..catalogue.summary(model)
+        };
+        Ok(catalogue.models().filter(|model| policy.lists(model)).map(summary).collect())
     }
 
     /// The file of the model called `name`.

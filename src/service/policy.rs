@@ -14,6 +14,9 @@ use crate::{Code, Error, Result};
 
 /// A model that turns away more real people than this calls most of them attacks, and is broken.
 const MOST_NPCER: f64 = 0.5;
+/// The operating points that people most often want besides the default.
+const COMMON_TARGETS: [Target; 5] =
+    [Target::Apcer(0.01), Target::Apcer(0.02), Target::Apcer(0.05), Target::Npcer(0.02), Target::Npcer(0.05)];
 
 /// The operator's limits on models.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -49,6 +52,12 @@ impl Policy {
             return Err(Error::new(Code::OperatingPointRefused, problem).in_field("operating_point"));
         }
         self.check_apcer(point.apcer).map(|()| judge)
+    }
+
+    /// The common operating points at which `model` may judge.
+    pub(super) fn suggested_points(&self, catalogue: &Catalogue, model: &Arc<Model>) -> Vec<String> {
+        let is_allowed = |target: &Target| self.judge(catalogue, model.clone(), *target, Options::default()).is_ok();
+        COMMON_TARGETS.into_iter().filter(is_allowed).map(|target| target.to_string()).collect()
     }
 
     /// Refuses to make `model` the one that answers calls that choose nothing, unless it could.

@@ -37,6 +37,10 @@ pub struct ModelSummary {
     pub procedure: String,
     /// Its default operating point.
     pub operating_point: OperatingPoint,
+    /// In the service's list of models, some other operating points that it would allow with this one.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(required = false)]
+    pub suggested_points: Vec<String>,
 }
 
 /// The registry of a fresh install.
@@ -85,6 +89,7 @@ impl Catalogue {
             active: self.active.get(&model.kind()).is_some_and(|name| name == model.name()),
             procedure: model.content().provenance.procedure.clone(),
             operating_point: model.default_point().clone(),
+            suggested_points: Vec::new(),
         }
     }
 }

@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use super::explain::{Explanation, explain_pair, explain_reflex};
 use super::measure::{Capture, Measurements, Plan};
 use super::{Inspection, PairFeatures};
+use crate::Reason;
 use crate::capture::Flash;
 use crate::eye::{Circle, Purkinje};
 use crate::model::PairModel;
@@ -43,6 +45,8 @@ pub struct Series {
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 pub struct ReflexDetail {
+    /// The verdict in plain words.
+    pub explanation: Explanation,
     /// The lights.
     pub flashes: Vec<Flash>,
     /// The trace as it was given or, for a sequence, the pupil-to-iris ratio over the track that was judged.
@@ -87,6 +91,8 @@ pub struct FrameDetail {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 pub struct PairDetail {
+    /// The verdict in plain words.
+    pub explanation: Explanation,
     /// 0 where the first pair was judged, and 1 for the second.
     pub chosen_pair: usize,
     /// The centre-lit image.
@@ -99,8 +105,18 @@ pub struct PairDetail {
     pub features: BTreeMap<&'static str, f64>,
 }
 
+impl Detail {
+    /// The verdict in plain words.
+    pub fn explanation(&self) -> &Explanation {
+        match self {
+            Self::Reflex(detail) => &detail.explanation,
+            Self::Pair(detail) => &detail.explanation,
+        }
+    }
+}
+
 impl ReflexDetail {
-    pub(super) fn of(capture: Capture, plan: Plan, measured: &Measurements) -> Self {
+    pub(super) fn of(capture: Capture, plan: Plan, measured: &Measurements, reason: Option<Reason>) -> Self {
         let (flashes, response) = (plan.stimulus.flashes(), measured.response.as_ref().ok());
         let on_s = flashes.first().map_or(0.0, |flash| flash.on_s);
         let fitted = |response: &Response| {
@@ -122,6 +138,7 @@ impl ReflexDetail {
         telling_frames.dedup();
         let features = response.into_iter().flat_map(|response| plan.features.of(response));
         Self {
+            explanation: explain_reflex(measured, plan, reason),
             flashes: flashes.to_vec(),
             trace: Series { t_s: measured.trace.t_s().to_vec(), size: measured.trace.size().to_vec() },
             fitted: response.map(fitted),
@@ -153,7 +170,12 @@ impl FrameDetail {
 }
 
 impl PairDetail {
-    pub(super) fn of(pair: &PairMeasurement, model: Option<&PairModel>, features: Option<PairFeatures>) -> Self {
+    pub(super) fn of(
+        pair: &PairMeasurement,
+        model: Option<&PairModel>,
+        features: Option<PairFeatures>,
+        reason: Option<Reason>,
+    ) -> Self {
         let band = |band: usize| pair.numbers.band_changes.map(|changes| changes[band]);
         let known = [
             ("purkinje_distance_px", pair.numbers.purkinje_distance_px),
@@ -165,6 +187,7 @@ impl PairDetail {
             ("f2", model.zip(features).and_then(|(model, features)| model.f2(&features))),
         ];
         Self {
+            explanation: explain_pair(&pair.numbers, reason),
             chosen_pair: pair.chosen,
             center: (&pair.centre).into(),
             side: (&pair.side).into(),

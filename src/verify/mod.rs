@@ -9,6 +9,7 @@ mod combined;
 mod decide;
 mod detail;
 mod early;
+mod explain;
 mod feed;
 mod gates;
 mod inspect;
@@ -28,6 +29,7 @@ pub use combined::combine;
 pub use decide::Outcome;
 pub use detail::{Detail, FrameDetail, PairDetail, ReflexDetail, Series};
 pub use early::{Progress, Watch};
+pub use explain::{Explanation, Reading, Unit};
 pub use feed::Feed;
 pub(crate) use gates::is_plausible;
 #[cfg(feature = "study")]

@@ -23,7 +23,7 @@ pub fn judge_pair(judge: Option<&Judge>, capture: &PairCapture, options: Options
 
     let pair = measured.as_ref().ok();
     let offered = pair.filter(|_| decision.outcome == Outcome::Live).and_then(|pair| best_frame(capture, pair));
-    let detail = |pair| Detail::Pair(Box::new(PairDetail::of(pair, model, features)));
+    let detail = |pair| Detail::Pair(Box::new(PairDetail::of(pair, model, features, decision.reason)));
     Ok(Verdict {
         capture_digest: Some(capture.digest()),
         best_frames: offered.into_iter().collect(),

@@ -44,7 +44,10 @@ impl Judge {
             (_, Moment::Look(_) | Moment::AfterLooks) => self.model.rates_for(Scope::Early, point),
             (_, Moment::Whole) => point.clone(),
         };
-        let detail = self.options.detail.then(|| Detail::Reflex(Box::new(ReflexDetail::of(capture, plan, &measured))));
+        let detail = self
+            .options
+            .detail
+            .then(|| Detail::Reflex(Box::new(ReflexDetail::of(capture, plan, &measured, decision.reason))));
         let footage = measured.footage.unwrap_or_default();
         Ok(Verdict {
             threshold: Some(threshold),

@@ -4,7 +4,7 @@ use super::Answer;
 use crate::Reason;
 
 /// The glint must move across the eye by this share of the iris's radius. Lamps 3° apart move it this far.
-const LEAST_SHIFT: f32 = 0.035;
+pub(in crate::verify) const LEAST_SHIFT: f32 = 0.035;
 
 /// `shift` is how far it moved, where both images have one.
 pub(super) fn check(shift: Option<f32>) -> Answer {

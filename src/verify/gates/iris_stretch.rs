@@ -15,7 +15,7 @@ const LEAST_PUPIL_CHANGE: f32 = 0.035;
 const LEAST_SEEN_SHARE: f32 = 0.3;
 
 /// What tissue does, over the pupil's change. Real irises stretch by 0.65 to 1.3, and their zones follow by as much.
-const STRETCHES: RangeInclusive<f32> = 0.55..=1.5;
+pub(in crate::verify) const STRETCHES: RangeInclusive<f32> = 0.55..=1.5;
 const FOLLOWINGS: RangeInclusive<f32> = 0.45..=1.7;
 const LIMBUS_MOTIONS: RangeInclusive<f32> = -0.55..=0.52;
 /// The outer zone follows by at least this share of what the inner one does. Real irises reach 0.7, and a print over

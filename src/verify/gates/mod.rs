@@ -29,6 +29,10 @@ mod strong_reflex;
 mod tables;
 mod unbroken_track;
 
+pub(super) use glint::LEAST_SHIFT as LEAST_GLINT_SHIFT;
+pub(super) use iris_stretch::STRETCHES;
+pub(super) use natural_shape::MOST_AMPLITUDE;
+pub(super) use strong_reflex::USUAL_LATENCIES_S;
 pub(crate) use tables::is_plausible;
 #[cfg(feature = "study")]
 pub(crate) use tables::pair_physics;

@@ -5,7 +5,7 @@ use crate::Reason;
 use crate::reflex::{Coverage, CurveFeatures};
 
 /// No pupil loses more than this share of its size.
-const MOST_AMPLITUDE: f64 = 0.8;
+pub(in crate::verify) const MOST_AMPLITUDE: f64 = 0.8;
 /// Even after the shortest flash, a pupil has not come this far back within the window. A lid has.
 const MOST_RECOVERY: f64 = 0.72;
 /// A fall that is faster than this, in amplitudes a second, is a lid's if it comes back by this much.

@@ -7,7 +7,7 @@ use crate::reflex::{Coverage, CurveFeatures};
 /// No model may accept a shallower one.
 const LEAST_AMPLITUDE: f64 = 0.08;
 /// The latencies of most reflexes, and the most that a clean one misses its samples by, as a share of its depth.
-const USUAL_LATENCIES_S: std::ops::RangeInclusive<f64> = 0.17..=0.4;
+pub(in crate::verify) const USUAL_LATENCIES_S: std::ops::RangeInclusive<f64> = 0.17..=0.4;
 const CLEAN_MISS: f64 = 0.05;
 
 pub(super) fn check(curve: &CurveFeatures) -> Answer {

@@ -5,6 +5,7 @@ mod attempts;
 mod audit;
 mod bad_input;
 mod challenges;
+mod clients;
 mod command_line;
 mod databases;
 mod fairness;
