@@ -3,7 +3,7 @@
 //! Two methods are implemented: the pupil's reflex to a light (Czajka, 2015), and the Purkinje images and iris shadow
 //! of a centre-lit and side-lit pair (Lee and Son). Start at [`verify::Judge`].
 //!
-//! A module uses only those listed before it: [`capture`], [`eye`], [`reflex`], [`tissue`], [`pair`], [`svm`], [`rates`],
+//! A module uses only those listed before it: [`capture`], [`eye`], [`reflex`], [`tissue`], [`pair`], `svm`, [`rates`],
 //! [`model`], [`verify`], [`simulate`], then, behind features, `study`, `store`, `service`, the two transports and
 //! `cli`. With `default-features = false` there is no async runtime, database or network, so a sensor can embed it.
 
@@ -15,7 +15,6 @@ pub mod pair;
 pub mod rates;
 pub mod reflex;
 pub mod simulate;
-pub mod svm;
 pub mod tissue;
 pub mod verify;
 
@@ -28,13 +27,18 @@ pub mod http;
 #[cfg(feature = "server")]
 pub mod service;
 #[cfg(feature = "server")]
-pub mod store;
+mod store;
 #[cfg(feature = "study")]
 pub mod study;
+
+#[cfg(feature = "server")]
+#[doc(hidden)]
+pub mod internals;
 
 mod error;
 mod numeric;
 mod reason;
+mod svm;
 
 pub use error::{Code, Error, Result};
 pub use reason::Reason;

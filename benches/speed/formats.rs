@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Command;
 
 use irislive::capture::{Flash, Limits, Timing};
-use irislive::study::judge_path;
+use irislive::internals::judge_path;
 use irislive::verify::{Judge, Outcome, Stimulus};
 
 use crate::binary::{self, Server};

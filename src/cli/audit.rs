@@ -7,8 +7,8 @@ use std::process::ExitCode;
 use serde_json::Value;
 
 use super::database::Database;
-use super::flags::{Flags, Mirrors};
-use super::{emit, emit_json};
+use super::flags::{Flags, SharesFields};
+use super::output::{emit, emit_json, unless_reader_left};
 use crate::capture::{Limits, read_file};
 use crate::error::printable;
 use crate::service::{Field, Method, PublicKeys, SigningKeys, Verifications};
@@ -57,12 +57,12 @@ enum Action {
 struct OnePage;
 struct EveryPage;
 
-impl Mirrors for OnePage {
+impl SharesFields for OnePage {
     const METHODS: &[Method] = &[Method::Search];
     const EXCEPT: &[Field] = &[];
 }
 
-impl Mirrors for EveryPage {
+impl SharesFields for EveryPage {
     const METHODS: &[Method] = &[Method::Search];
     const EXCEPT: &[Field] = &[Field::Limit, Field::Cursor];
 }
@@ -71,7 +71,7 @@ impl Audit {
     pub(super) async fn run(self) -> Result<ExitCode> {
         let store = self.database.read().await?;
         let outcome = async {
-            // This is the rest of the database's migration.
+            // Records from an earlier release cannot be searched or checked until they are indexed.
             while store.index_old_records().await? {}
             self.action.run(&store).await
         };
@@ -101,7 +101,7 @@ impl Action {
                     written.is_ok()
                 })
                 .await?;
-                written.and_then(|()| out.flush()).or_else(super::unless_reader_left)?;
+                written.and_then(|()| out.flush()).or_else(unless_reader_left)?;
             }
             Self::Verify { flags, jwks, signing_key } => {
                 return verify(store, flags.0.search()?, &public_keys(&jwks, &signing_key)?).await;
@@ -129,7 +129,7 @@ async fn verify(store: &Store, search: Search, keys: &PublicKeys) -> Result<Exit
         checked += 1;
         if let Some(fault) = keys.seal_fault(row) {
             faulty += 1;
-            // The exit status tells a reader that has left.
+            // If the reader has left, the exit status still reports the fault.
             let _ = emit(format!("{}: {fault}\n", one_line(&row.request_id)));
         }
         true

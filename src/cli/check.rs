@@ -4,8 +4,9 @@ use std::fmt::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use super::flags::{Flags, Mirrors};
-use super::{Input, emit, emit_json};
+use super::flags::{Flags, SharesFields};
+use super::input::Input;
+use super::output::{emit, emit_json};
 use crate::Result;
 use crate::capture::{Clip, TraceFile};
 use crate::check::{self, Report};
@@ -29,7 +30,7 @@ pub(super) struct Check {
     input: Input,
 }
 
-impl Mirrors for Check {
+impl SharesFields for Check {
     const METHODS: &[Method] = &[Method::Check];
     const EXCEPT: &[Field] = &[Field::Width, Field::Height];
 }

@@ -30,7 +30,7 @@ use crate::service::Secret;
 use crate::{Code, Error, Result};
 
 /// How long to wait for `100 Continue` before sending anyway.
-const CONTINUE_PATIENCE: Duration = Duration::from_secs(5);
+const CONTINUE_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// A pool of connections to one service.
 #[derive(Clone)]
@@ -70,12 +70,12 @@ impl Client {
             .map(CertificateDer::from_pem_file)
             .transpose()
             .map_err(|cause| Error::invalid("--tls-cert", cause))?;
-        let pin = Pin { trusted, algorithms: cryptography().signature_verification_algorithms };
+        let verifier = PinnedCertificate { trusted, algorithms: cryptography().signature_verification_algorithms };
         let tls = rustls::ClientConfig::builder_with_provider(cryptography()).with_safe_default_protocol_versions();
         let tls = tls
             .map_err(|cause| Error::new(Code::Internal, cause))?
             .dangerous()
-            .with_custom_certificate_verifier(Arc::new(pin));
+            .with_custom_certificate_verifier(Arc::new(verifier));
         let tls = match access.tls_client_cert.as_ref().zip(access.tls_client_key.as_ref()) {
             None => tls.with_no_client_auth(),
             Some((chain, key)) => {
@@ -129,7 +129,7 @@ impl Client {
         let (asks_first, told) = (length > PIECE_BYTES, go_ahead.clone());
         let body = stream::once(async move {
             if asks_first {
-                let _ = timeout(CONTINUE_PATIENCE, told.notified()).await;
+                let _ = timeout(CONTINUE_TIMEOUT, told.notified()).await;
             }
             Ok::<_, Infallible>(post.body)
         });
@@ -203,14 +203,14 @@ impl Client {
 /// Trusts one certificate under any name, since a container's probe reaches its service by an address that the
 /// certificate does not list; and those that it issued, under their own names.
 #[derive(Debug)]
-struct Pin {
+struct PinnedCertificate {
     trusted: Option<CertificateDer<'static>>,
     algorithms: WebPkiSupportedAlgorithms,
 }
 
 type Checked<T> = std::result::Result<T, rustls::Error>;
 
-impl ServerCertVerifier for Pin {
+impl ServerCertVerifier for PinnedCertificate {
     fn verify_server_cert(
         &self,
         offered: &CertificateDer,

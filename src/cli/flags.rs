@@ -7,8 +7,9 @@ use clap::{Arg, ArgMatches, Command};
 use crate::capture::Limits;
 use crate::service::{Field, FieldType, Fields, Method, Value};
 
-/// A command that does what some calls do.
-pub(super) trait Mirrors {
+/// A command whose flags are the fields of some of the service's calls.
+pub(super) trait SharesFields {
+    /// Those calls.
     const METHODS: &[Method];
     /// Their fields that mean something else on the command line, or nothing. The command declares those itself.
     const EXCEPT: &[Field];
@@ -17,12 +18,12 @@ pub(super) trait Mirrors {
 /// The fields of those calls.
 pub(super) struct Flags<C>(pub(super) Fields, PhantomData<C>);
 
-fn fields_of<C: Mirrors>() -> std::collections::BTreeSet<Field> {
+fn fields_of<C: SharesFields>() -> std::collections::BTreeSet<Field> {
     let all = C::METHODS.iter().flat_map(|method| method.fields());
     all.filter(|field| field.r#type() != FieldType::File && !C::EXCEPT.contains(field)).collect()
 }
 
-impl<C: Mirrors> clap::Args for Flags<C> {
+impl<C: SharesFields> clap::Args for Flags<C> {
     fn augment_args(command: Command) -> Command {
         command.args(fields_of::<C>().into_iter().map(|field| {
             let placeholder = match field.r#type() {
@@ -44,7 +45,7 @@ impl<C: Mirrors> clap::Args for Flags<C> {
     }
 }
 
-impl<C: Mirrors> clap::FromArgMatches for Flags<C> {
+impl<C: SharesFields> clap::FromArgMatches for Flags<C> {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         // A list is already in memory, and is held to the frames' count later.
         let (mut fields, limits) = (Fields::default(), Limits { max_frames: usize::MAX, ..Limits::default() });

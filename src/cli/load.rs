@@ -10,11 +10,11 @@ use serde::Serialize;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until};
 
-use super::attempt::{Attempt, Capture, Transport};
 use super::client::{Access, Client};
+use super::load_request::{Capture, LoadRequest, Transport};
+use super::output::{emit, emit_json, save};
 use super::payload::{Encoding, Payload};
 use super::responder::Responder;
-use super::{emit, emit_json, save};
 use crate::capture::Limits;
 use crate::numeric::quantile;
 use crate::simulate::{Behaviour, Presentation};
@@ -25,6 +25,8 @@ use crate::{Code, Error, Result};
 const MOST_OPEN: usize = 700;
 /// gRPC calls are spread over this many connections, as they would be from several backends.
 const GRPC_CONNECTIONS: usize = 8;
+/// With fewer frames a simulated sequence ends before its verdict, and with more it is over the default limit.
+const SEQUENCE_FRAMES: std::ops::RangeInclusive<i64> = 52..=3000;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Call {
@@ -65,7 +67,7 @@ pub(super) struct Load {
     #[arg(long, conflicts_with_all = ["manifest", "frames", "write_body"])]
     challenge: bool,
     /// Frames in a simulated sequence, at 30 a second
-    #[arg(long, default_value_t = 90, value_parser = clap::value_parser!(u16).range(52..=3000))]
+    #[arg(long, default_value_t = 90, value_parser = clap::value_parser!(u16).range(SEQUENCE_FRAMES))]
     frames: u16,
     /// The format of simulated images
     #[arg(long, value_enum, default_value_t = Encoding::Pgm)]
@@ -158,15 +160,15 @@ impl Load {
         Ok(if results.wrong_verdicts == 0 && results.errors.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 
-    fn captures(&self) -> Result<Vec<Arc<Attempt>>> {
+    fn captures(&self) -> Result<Vec<Arc<LoadRequest>>> {
         if self.challenge {
             let responder = Arc::new(match self.call {
                 Call::Sequence | Call::Stream => Responder::of_frames(self.format),
-                Call::Trace => Responder::of_traces(),
+                Call::Trace => Responder::Traces,
                 Call::Pair => return Err(Error::invalid("--challenge", "a pair answers none")),
             });
             return Ok([true, false]
-                .map(|is_live| Arc::new(Attempt { capture: Capture::Answer(responder.clone()), is_live }))
+                .map(|is_live| Arc::new(LoadRequest { capture: Capture::Answer(responder.clone()), is_live }))
                 .into());
         }
         let simulated = |is_live: bool| {
@@ -195,7 +197,7 @@ impl Load {
             .into_iter()
             .map(|(payload, is_live)| {
                 let post = payload.to_post();
-                Arc::new(Attempt { capture: Capture::Ready(payload, post), is_live })
+                Arc::new(LoadRequest { capture: Capture::Ready(payload, post), is_live })
             })
             .collect())
     }

@@ -6,13 +6,16 @@ use std::time::Instant;
 
 use rayon::prelude::*;
 
-use super::{FAILED, Input, complain, emit};
+use super::input::Input;
+use super::output::{FAILED, emit, print_error};
 use crate::Result;
 use crate::capture::{ClipFrame, Frame};
 use crate::error::printable;
 use crate::eye::{Circle, Eye, Tracker, locate};
 use crate::rates::as_text;
 
+/// `track` decodes this many frames on each thread at a time, so that a slow one leaves no thread idle.
+const FRAMES_A_THREAD: usize = 2;
 const HEADER: &str = "file,frame,pupil_x,pupil_y,pupil_r,iris_x,iris_y,iris_r,micros\n";
 
 #[derive(clap::Args)]
@@ -34,7 +37,7 @@ impl Locate {
             match picture.and_then(|picture| picture.decode().map_err(|error| error.about(path.display()))) {
                 Ok(frame) => emit(row(path, 0, &frame, locate)?)?,
                 Err(error) => {
-                    complain(&error);
+                    print_error(&error);
                     status = ExitCode::from(FAILED);
                 }
             }
@@ -57,7 +60,9 @@ impl Track {
         let mut tracker = Tracker::default();
         emit(HEADER)?;
         // Frames are decoded a few at a time on all cores, and then timed with nothing else running.
-        while let batch @ [_, ..] = &frames.by_ref().take(2 * rayon::current_num_threads()).collect::<Vec<_>>()[..] {
+        while let batch @ [_, ..] =
+            &frames.by_ref().take(FRAMES_A_THREAD * rayon::current_num_threads()).collect::<Vec<_>>()[..]
+        {
             let decode = |(index, frame): &(usize, Result<ClipFrame>)| {
                 let picture = &frame.as_ref().map_err(Clone::clone)?.picture;
                 Ok((*index, picture.decode().map_err(|error| error.in_frame(*index))?))

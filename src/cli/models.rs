@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::database::{Database, PolicyFlags};
-use super::{block_on, emit, emit_json, save};
+use super::output::{emit, emit_json, save};
+use super::runtime::block_on;
 use crate::model::{Kind, Model, built_in};
 use crate::rates::{Target, percent};
 use crate::service::{Registry, Secret};
@@ -20,7 +21,7 @@ pub(super) const RATE_NAMES: &str = "APCER is the share of one kind of attack th
 
 /// Which model judges, and how strictly.
 #[derive(clap::Args)]
-pub(super) struct Choice {
+pub(super) struct ModelChoice {
     /// A model file, a built-in model, or one in --database [default: the active one in --database; with no
     /// --database, reflex-default]
     #[arg(long, value_name = "NAME_OR_FILE")]
@@ -35,7 +36,7 @@ pub(super) struct Choice {
     policy: PolicyFlags,
 }
 
-impl Choice {
+impl ModelChoice {
     /// The judge, unless no model was named and none of `kind` is active. Any model may be measured.
     pub(super) fn judge(&self, kind: Kind, options: Options) -> Result<Option<Judge>> {
         let model = self.model(kind, self.registry()?.as_ref())?;

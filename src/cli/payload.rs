@@ -14,6 +14,8 @@ use crate::study::Row;
 
 /// A clip goes over gRPC in pieces of this size, and a larger HTTP body is announced first.
 pub(super) const PIECE_BYTES: usize = 1 << 20;
+/// High enough to keep the texture of an iris, as a biometric camera would.
+const JPEG_QUALITY: u8 = 90;
 
 /// How simulated images are saved or sent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, strum::Display)]
@@ -32,7 +34,7 @@ impl Encoding {
         match self {
             Self::Pgm => frame.to_pgm().into(),
             Self::Png => frame.to_png().into(),
-            Self::Jpeg => frame.to_jpeg(90).into(),
+            Self::Jpeg => frame.to_jpeg(JPEG_QUALITY).into(),
         }
     }
 }

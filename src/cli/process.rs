@@ -6,8 +6,9 @@ use std::time::{Duration, Instant};
 use crate::Result;
 use crate::service::Service;
 
-/// Once requests have held this much together, freed memory is given back this often, for this long.
+/// Once requests have held this much together, the memory that the allocator keeps matters to a container's limit.
 const HEAVY_BYTES: usize = 128 << 20;
+/// Freed memory is then given back to the system this often, for this long.
 const RETURN_INTERVAL: Duration = Duration::from_millis(25);
 const RETURN_SPAN: Duration = Duration::from_secs(2);
 

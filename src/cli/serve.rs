@@ -6,16 +6,18 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use super::client::{Access, Client};
+use super::output::{emit, print_error};
 use super::payload::{Encoding, Payload};
 use super::process::{self, Signal};
-use super::{complain, emit};
 use crate::http::Listener;
 use crate::service::{Config, Service, Telemetry};
 use crate::simulate::{Behaviour, Presentation};
 use crate::{Code, Error, Result};
 
+/// The 1.8 s of a demo's sequence reach just past the end of the span that is judged.
+const DEMO_FRAMES: usize = 54;
 /// How long `health` waits for its answer.
-const PROBE_PATIENCE: Duration = Duration::from_secs(3);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(3);
 
 pub(super) async fn serve(config: Config) -> Result<()> {
     serve_while(config, async |_| Ok(())).await
@@ -30,15 +32,19 @@ pub(super) async fn demo(config: Config) -> Result<()> {
         emit("Simulated captures, verified through the service:\n")?;
         type Capture = fn() -> Payload;
         let captures: [(&str, Capture); 5] = [
-            ("an eye that reacts to a flash", || Payload::simulated_sequence(Behaviour::Live, 54, Encoding::Pgm)),
+            ("an eye that reacts to a flash", || {
+                Payload::simulated_sequence(Behaviour::Live, DEMO_FRAMES, Encoding::Pgm)
+            }),
             ("a print pulled away at the flash", || {
-                Payload::simulated_sequence(Behaviour::PulledPrint, 54, Encoding::Pgm)
+                Payload::simulated_sequence(Behaviour::PulledPrint, DEMO_FRAMES, Encoding::Pgm)
             }),
             ("an eye under two lamps", || Payload::simulated_pair(Presentation::Bare, Encoding::Pgm)),
             ("a patterned lens under two lamps", || {
                 Payload::simulated_pair(Presentation::PatternedLens, Encoding::Pgm)
             }),
-            ("a holed print over a live eye", || Payload::simulated_sequence(Behaviour::HoledPrint, 54, Encoding::Pgm)),
+            ("a holed print over a live eye", || {
+                Payload::simulated_sequence(Behaviour::HoledPrint, DEMO_FRAMES, Encoding::Pgm)
+            }),
         ];
         let mut receipt = None;
         for (name, capture) in captures {
@@ -77,7 +83,7 @@ async fn serve_while(config: Config, once_up: impl AsyncFnOnce(String) -> Result
         service.reloads.send_replace(());
     }
     tracing::info!("stopping");
-    service.stopping.cancel();
+    service.stop();
     serving.await.map_err(|cause| Error::new(Code::Internal, cause))?;
     telemetry.finish().await;
     outcome
@@ -110,10 +116,10 @@ impl Health {
         let url = self.url.unwrap_or_else(|| local_url(self.listen, self.tls_cert.is_some()));
         let access = Access { tls_cert: self.tls_cert, ..Access::default() };
         let probe = async { Client::new(&url, &access, false)?.is_ready().await };
-        let answer = tokio::time::timeout(PROBE_PATIENCE, probe)
+        let answer = tokio::time::timeout(PROBE_TIMEOUT, probe)
             .await
             .unwrap_or_else(|late| Err(Error::new(Code::Timeout, late)));
-        let is_ready = answer.inspect_err(complain).unwrap_or(false);
+        let is_ready = answer.inspect_err(print_error).unwrap_or(false);
         emit(if is_ready { "ready\n" } else { "not ready\n" })?;
         Ok(if is_ready { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }

@@ -6,13 +6,13 @@ use rayon::prelude::*;
 use strum::IntoEnumIterator;
 
 use super::challenge_file::ChallengeFile;
+use super::output::{emit, progress, save};
 use super::payload::Encoding;
-use super::{emit, progress, save};
 use crate::capture::{Flash, Limits};
 use crate::error::fail;
 use crate::pair::PairCapture;
 use crate::reflex::CHALLENGE_S;
-use crate::simulate::{Behaviour, Presentation, Recording, SimulatedPair, Subject, pair_data_set};
+use crate::simulate::{Behaviour, Presentation, Recording, SimulatedPair, Subject, data_set_subject, pair_data_set};
 use crate::{Error, Result};
 
 #[derive(clap::Subcommand)]
@@ -200,14 +200,16 @@ impl Simulate {
                 let attacks: Vec<Behaviour> =
                     Behaviour::iter().filter(|&behaviour| behaviour != Behaviour::Live).collect();
                 output.data_set("path,light_on_s,fps", 2 * usize::from(subjects), |index| {
-                    let behaviour = if index % 2 == 0 { Behaviour::Live } else { attacks[index / 2 % attacks.len()] };
-                    let recording = Recording::new(behaviour, (output.seed << 24).wrapping_add(index as u64 / 2));
-                    let subject = format!("sim{}-{}", output.seed, index / 2);
+                    // Each subject has two rows: alive, and then with the next kind of attack.
+                    let (number, is_live) = (index / 2, index % 2 == 0);
+                    let behaviour = if is_live { Behaviour::Live } else { attacks[number % attacks.len()] };
+                    let (subject, eye_seed) = data_set_subject(output.seed, number as u64);
+                    let recording = Recording::new(behaviour, eye_seed);
                     let name = format!("{subject}-{behaviour}");
                     output.sequence(&name, &recording)?;
                     Ok(format!(
                         "{},{name},{},{}",
-                        labelled(&subject, behaviour == Behaviour::Live, behaviour),
+                        labelled(&subject, is_live, behaviour),
                         recording.flashes[0].on_s,
                         recording.fps
                     ))

@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use super::models::{Choice, RATE_NAMES};
-use super::{emit, emit_json, progress, save};
+use super::models::{ModelChoice, RATE_NAMES};
+use super::output::{emit, emit_json, progress, save};
 use crate::capture::{Limits, read_file};
 use crate::model::{Bands, built_in};
-use crate::rates::{OperatingPoint, Summary, Target, read_scores};
+use crate::rates::score_file::read_scores;
+use crate::rates::{OperatingPoint, Summary, Target};
 use crate::reflex::FeatureSet;
 use crate::study::{Evaluation, Experiment, Manifest, Report, Requirement, Training};
 use crate::verify::Options;
@@ -97,7 +98,7 @@ pub(super) struct Evaluate {
     /// A CSV of captures, as for train
     manifest: PathBuf,
     #[command(flatten)]
-    choice: Choice,
+    choice: ModelChoice,
     /// Judge the same captures with this model too, and show the two side by side
     #[arg(long, value_name = "NAME_OR_FILE")]
     compare: Option<String>,

@@ -5,20 +5,24 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use super::challenge_file::ChallengeFile;
-use super::flags::{Flags, Mirrors};
-use super::models::Choice;
-use super::{Input, emit, emit_json, save};
+use super::flags::{Flags, SharesFields};
+use super::input::Input;
+use super::models::ModelChoice;
+use super::output::{emit, emit_json, save};
 use crate::capture::{Flash, Preview};
 use crate::check;
 use crate::http::{Illustrations, report_page};
 use crate::model::Kind;
 use crate::pair::PairCapture;
 use crate::service::{Field, Method};
-use crate::study::judge_path;
+use crate::study::measured_file::judge_path;
 use crate::verify::{Detail, Options, Outcome, Sequence, Stimulus, Verdict, judge_pair};
 use crate::{Error, Result};
 
-/// The fields of the verify calls that are files here, are declared by [`Choice`], [`Input`] or [`Output`], or need the
+/// The exit statuses of the verdicts that are not `live`. An error has the status 2.
+const ATTACK_STATUS: u8 = 1;
+const UNDETERMINED_STATUS: u8 = 3;
+/// The fields of the verify calls that are files here, are declared by [`ModelChoice`], [`Input`] or [`Output`], or need the
 /// service's database.
 const DECLARED_ELSEWHERE: &[Field] = &[
     Field::TS,
@@ -59,14 +63,14 @@ pub(super) struct Reflex {
     #[command(flatten)]
     flags: Flags<Self>,
     #[command(flatten)]
-    choice: Choice,
+    choice: ModelChoice,
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
     input: Input,
 }
 
-impl Mirrors for Reflex {
+impl SharesFields for Reflex {
     const METHODS: &[Method] = &[Method::Sequence, Method::Trace];
     const EXCEPT: &[Field] = DECLARED_ELSEWHERE;
 }
@@ -127,14 +131,14 @@ pub(super) struct Pair {
     #[command(flatten)]
     flags: Flags<Self>,
     #[command(flatten)]
-    choice: Choice,
+    choice: ModelChoice,
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
     input: Input,
 }
 
-impl Mirrors for Pair {
+impl SharesFields for Pair {
     const METHODS: &[Method] = &[Method::Pair];
     const EXCEPT: &[Field] = DECLARED_ELSEWHERE;
 }
@@ -185,11 +189,11 @@ impl Output {
             (true, false) => emit_json(&verdict.without_detail())?,
             (false, false) => emit(in_words(verdict))?,
         }
-        Ok(ExitCode::from(match verdict.verdict {
-            Outcome::Live => 0,
-            Outcome::Attack => 1,
-            Outcome::Undetermined => 3,
-        }))
+        Ok(match verdict.verdict {
+            Outcome::Live => ExitCode::SUCCESS,
+            Outcome::Attack => ExitCode::from(ATTACK_STATUS),
+            Outcome::Undetermined => ExitCode::from(UNDETERMINED_STATUS),
+        })
     }
 }
 

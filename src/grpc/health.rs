@@ -16,7 +16,7 @@ use http_body_util::{BodyStream, StreamBody};
 use tonic::Status;
 use tonic_health::ServingStatus;
 
-use super::{DESCRIPTORS, SERVICE_NAME};
+use super::descriptors::{DESCRIPTORS, SERVICE_NAME};
 use crate::service::Service;
 use crate::{Code, Error, Result};
 
@@ -44,9 +44,9 @@ pub(super) fn router(service: &Arc<Service>) -> Result<Router> {
         let builder = tonic_reflection::server::Builder::configure().register_encoded_file_descriptor_set(DESCRIPTORS);
         builder.register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
     };
-    let broken = |cause| Error::new(Code::Internal, cause);
-    let v1 = reflection().build_v1().map_err(broken)?.max_decoding_message_size(MOST_MESSAGE_BYTES);
-    let v1alpha = reflection().build_v1alpha().map_err(broken)?.max_decoding_message_size(MOST_MESSAGE_BYTES);
+    let internal = |cause| Error::new(Code::Internal, cause);
+    let v1 = reflection().build_v1().map_err(internal)?.max_decoding_message_size(MOST_MESSAGE_BYTES);
+    let v1alpha = reflection().build_v1alpha().map_err(internal)?.max_decoding_message_size(MOST_MESSAGE_BYTES);
     Ok(Router::new()
         .route("/grpc.health.v1.Health/{method}", post_service(health.max_decoding_message_size(MOST_MESSAGE_BYTES)))
         .route("/grpc.reflection.v1.ServerReflection/{method}", post_service(v1))
@@ -68,6 +68,6 @@ async fn end_on_closing(State(service): State<Arc<Service>>, request: Request, n
     let mut trailers = HeaderMap::new();
     let _ = Status::from(Error::new(Code::Unavailable, "the service is stopping")).add_header(&mut trailers);
     // A body ends with its first trailers, so these are read only if it was cut.
-    let farewell = stream::iter([Ok(Frame::trailers(trailers))]);
-    response.map(|body| Body::new(StreamBody::new(BodyStream::new(body).take_until(closed).chain(farewell))))
+    let final_trailers = stream::iter([Ok(Frame::trailers(trailers))]);
+    response.map(|body| Body::new(StreamBody::new(BodyStream::new(body).take_until(closed).chain(final_trailers))))
 }

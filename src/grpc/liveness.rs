@@ -15,9 +15,9 @@ use tonic::codec::{BufferSettings, EncodeBody};
 use tonic_prost::ProstEncoder;
 use tracing::Instrument;
 
-use super::messages::{Messages, Names};
+use super::messages::{Messages, Names, Received};
 use super::proto;
-use super::replies::{record, same_names};
+use super::replies::{message_of, record};
 use crate::http::admit;
 use crate::service::{Method, Service, StreamUpdate, Upload};
 use crate::{Code, Error, Result};
@@ -69,24 +69,24 @@ async fn answer(upload: Upload) -> Result<Response> {
     let call = upload.call.clone();
     Ok(match call.method {
         Method::Inspect => reply(proto::Inspection::from(upload.inspect().await?)),
-        Method::Challenge => reply(same_names::<proto::Challenge>(&upload.issue_challenge().await?)?),
+        Method::Challenge => reply(message_of::<proto::Challenge>(&upload.issue_challenge().await?)?),
         Method::Verification => {
             reply(record(&call.verification(upload.fields().request_id.as_deref().unwrap_or_default()).await?)?)
         }
         Method::Search => reply(proto::Verifications::try_from(upload.search().await?)?),
         Method::ClearAttempts => reply(proto::Cleared { cleared: Some(upload.clear_attempts().await?.cleared) }),
-        _ => reply(same_names::<proto::Verdict>(&upload.verify().await?)?),
+        _ => reply(message_of::<proto::Verdict>(&upload.verify().await?)?),
     })
 }
 
-/// What a stream has to say, until its verdict. The work runs in a task of its own, so that its deadline, and its
+/// The updates of a stream, which end with its verdict. The work runs in a task of its own, so that its deadline, and its
 /// being shed, do not wait for a client that has stopped reading.
 fn updates(mut upload: Upload, mut messages: Messages<'static>) -> impl Stream<Item = Result<proto::StreamUpdate>> {
     let (call, (sender, receiver)) = (upload.call.clone(), tokio::sync::mpsc::unbounded_channel());
     let troubles = sender.clone();
     let work = async move {
-        while let Some(has_frame) = messages.read(&mut upload).await? {
-            match if has_frame { upload.step().await? } else { None } {
+        while let received @ (Received::Frame | Received::Fields) = messages.read(&mut upload).await? {
+            match if received == Received::Frame { upload.step().await? } else { None } {
                 Some(trouble @ StreamUpdate::Trouble(..)) => _ = troubles.send(trouble.try_into()),
                 Some(done) => return done.try_into(),
                 None => {}

@@ -9,7 +9,7 @@ use bytes::{Buf, Bytes};
 use prost::encoding::{WireType, decode_key, decode_varint};
 
 use crate::error::fail;
-use crate::http::Intake;
+use crate::http::IncomingRequest;
 use crate::service::{Field, FieldType, Method, Upload, Value};
 use crate::{Code, Error, Result};
 
@@ -19,31 +19,42 @@ const PREFIX_BYTES: usize = 5;
 const TEXT_BYTES: usize = 64 << 10;
 /// A number in a list that is not packed, with its key.
 const NUMBER_BYTES: usize = 9;
-/// The most files in a message: a frame, a piece of a clip and a pair's six images.
-const MOST_FILES: usize = 8;
+/// The most images in a message, which are a pair's.
+const MOST_IMAGES: usize = 6;
 /// Room in a message beside its images.
 const SPARE_BYTES: usize = 4 << 20;
 
 /// The names of a request message's fields, by their numbers.
 pub(super) type Names = HashMap<u32, String>;
 
+/// What reading a call's next message found.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Received {
+    /// A message with a frame in it.
+    Frame,
+    /// A message with none.
+    Fields,
+    /// The end of the call.
+    End,
+}
+
 /// The messages of one call.
 pub(super) struct Messages<'a> {
-    intake: Intake,
+    intake: IncomingRequest,
     names: &'a Names,
     /// What has arrived of the next message.
     rest: Bytes,
 }
 
 impl<'a> Messages<'a> {
-    pub(super) fn new(intake: Intake, names: &'a Names) -> Self {
+    pub(super) fn new(intake: IncomingRequest, names: &'a Names) -> Self {
         Self { intake, names, rest: Bytes::new() }
     }
 
     /// Reads every message, and refuses a call that takes one and has another number.
     pub(super) async fn read_all(&mut self, upload: &mut Upload, takes_one: bool) -> Result<()> {
         let mut count = 0;
-        while self.read(upload).await?.is_some() {
+        while self.read(upload).await? != Received::End {
             count += 1;
         }
         if takes_one && count != 1 {
@@ -52,9 +63,9 @@ impl<'a> Messages<'a> {
         Ok(())
     }
 
-    /// Adds the next message, if there is one, to `upload`, and says whether it had a frame.
-    pub(super) async fn read(&mut self, upload: &mut Upload) -> Result<Option<bool>> {
-        let Some(mut message) = self.next(upload).await? else { return Ok(None) };
+    /// Adds the next message, if there is one, to `upload`.
+    pub(super) async fn read(&mut self, upload: &mut Upload) -> Result<Received> {
+        let Some(mut message) = self.next(upload).await? else { return Ok(Received::End) };
         let mut files = Vec::new();
         while message.has_remaining() {
             tokio::task::coop::consume_budget().await;
@@ -83,7 +94,7 @@ impl<'a> Messages<'a> {
         for (field, file) in files {
             upload.add_file(field, file).await?;
         }
-        Ok(Some(has_frame))
+        Ok(if has_frame { Received::Frame } else { Received::Fields })
     }
 
     async fn next(&mut self, upload: &Upload) -> Result<Option<Bytes>> {
@@ -124,9 +135,7 @@ fn check_length(length: usize, upload: &Upload) -> Result<()> {
     let has_files = method.fields().any(|field| field.r#type() == FieldType::File);
     match method {
         Method::Trace => Field::TS.check_count(length.saturating_sub(TEXT_BYTES) / (2 * NUMBER_BYTES), &limits),
-        _ if has_files
-            && length > limits.max_frame_bytes.saturating_mul(MOST_FILES - 2).saturating_add(SPARE_BYTES) =>
-        {
+        _ if has_files && length > limits.max_frame_bytes.saturating_mul(MOST_IMAGES).saturating_add(SPARE_BYTES) => {
             fail!(
                 LimitExceeded,
                 "a message is larger than six images may be (--max-frame-bytes); send a clip in pieces"

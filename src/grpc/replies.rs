@@ -13,9 +13,9 @@ use crate::service::{StreamUpdate, Verifications};
 use crate::verify::Inspection;
 use crate::{Code, Error, Reason, Result};
 
-/// The message with the names that `answer` has in JSON. The two transports thus cannot drift apart, and a retry's
-/// answer, which comes from its record, needs no path of its own.
-pub(super) fn same_names<M: DeserializeOwned>(answer: &impl Serialize) -> Result<M> {
+/// Converts `answer` to a message through its JSON, whose names are the message's. The two transports thus cannot
+/// drift apart, and a retry's answer, which comes from its audit record, needs no code of its own.
+pub(super) fn message_of<M: DeserializeOwned>(answer: &impl Serialize) -> Result<M> {
     serde_json::to_string(answer)
         .and_then(|json| serde_json::from_str(&json))
         .map_err(|cause| Error::new(Code::Internal, cause))
@@ -58,7 +58,7 @@ impl TryFrom<StreamUpdate> for proto::StreamUpdate {
             StreamUpdate::Trouble(frame, reason) => {
                 Update::Trouble(proto::Trouble { frame: Some(frame as u32), reason: Some(reason.into()) })
             }
-            StreamUpdate::Done(answer) => Update::Verdict(same_names(&answer)?),
+            StreamUpdate::Done(answer) => Update::Verdict(message_of(&answer)?),
         };
         Ok(Self { update: Some(update) })
     }

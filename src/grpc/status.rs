@@ -8,6 +8,8 @@ use tonic::metadata::MetadataMap;
 use crate::http::GRPC_CODE_KEY as CODE_KEY;
 use crate::{Code, Error};
 
+/// Overload passes quickly, so a client that is given no better time is told to retry soon.
+const DEFAULT_RETRY_AFTER: Duration = Duration::from_secs(1);
 const RETRY_KEY: &str = "grpc-retry-pushback-ms";
 const FIELD_KEY: &str = "irislive-field";
 const FRAME_KEY: &str = "irislive-frame";
@@ -42,7 +44,7 @@ impl From<Error> for Status {
             Code::Overloaded | Code::Unavailable => tonic::Code::Unavailable,
             Code::Internal => tonic::Code::Internal,
         };
-        let retry_after = error.retry_after.or((code == tonic::Code::Unavailable).then_some(Duration::from_secs(1)));
+        let retry_after = error.retry_after.or((code == tonic::Code::Unavailable).then_some(DEFAULT_RETRY_AFTER));
         let trailers = [
             (CODE_KEY, Some(error.code.to_string())),
             (FIELD_KEY, error.field),

@@ -1,7 +1,7 @@
 //! The open connections, and which of them gives way.
 //!
 //! A new connection is always accepted, since it may be a probe or hold a key. Room is made by closing the connection
-//! that has shown no key and has been quiet longest. Keys share the other places as they share requests.
+//! that has shown no key and has been quiet longest. Keys share the other slots as they share requests.
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -13,9 +13,9 @@ use tokio_util::sync::CancellationToken;
 use crate::Result;
 use crate::service::{Caller, Role, lock, shed};
 
-/// Places beyond the cap, which no key can fill. New connections and the admin's have them.
-const SPARE_PLACES: usize = 128;
-const ADMIN_PLACES: usize = 16;
+/// Slots beyond the cap, which no key can fill. New connections and the admin's have them.
+const SPARE_SLOTS: usize = 128;
+const ADMIN_SLOTS: usize = 16;
 /// What all connections together may hold outside the memory budget: what was read from those that have shown no key,
 /// and answers that their clients have not taken.
 const MOST_BUFFERED_BYTES: usize = 96 << 20;
@@ -23,14 +23,19 @@ const MOST_BUFFERED_BYTES: usize = 96 << 20;
 const LIGHT_BYTES: usize = 48 << 10;
 /// What an open request holds besides its answer: its headers and its task.
 const REQUEST_BYTES: usize = 24 << 10;
-/// When more connections than this ask for things with no key, each must wait this long for every one of them between
-/// its answers. Together they then take a small part of one processor. A probe waits no longer than the last figure.
-const FEW_STRANGERS: u32 = 64;
-const PAUSE_A_STRANGER: Duration = Duration::from_micros(500);
+/// Up to this many connections may keep asking for things with no key, and be answered at once.
+const FEW_KEYLESS: u32 = 64;
+/// Beyond that, each waits between its answers for this long times their number. Together they then take a small part
+/// of one processor.
+const PAUSE_PER_KEYLESS: Duration = Duration::from_micros(500);
+/// A probe waits no longer than this, so that an orchestrator does not restart a service that is only crowded.
 const LONGEST_PROBE_PAUSE: Duration = Duration::from_millis(80);
-/// They are counted over this long.
-const CENSUS_SPAN: Duration = Duration::from_secs(1);
+/// A connection counts as asking for this long after an answer.
+const ACTIVITY_SPAN: Duration = Duration::from_secs(1);
+/// Counting them visits every connection, so a count is used for this long.
+const COUNT_LIFETIME: Duration = Duration::from_millis(100);
 
+/// Every open connection.
 pub(super) struct Connections {
     most_keyed: usize,
     /// The most that one connection can have read and not passed on.
@@ -40,32 +45,34 @@ pub(super) struct Connections {
 
 #[derive(Default)]
 struct Table {
-    places: HashMap<u64, Place>,
+    slots: HashMap<u64, Slot>,
     next_number: u64,
     buffered_bytes: usize,
     /// When those that ask with no key were last counted, and how many there were.
-    census: Option<(Instant, u32)>,
+    keyless_count: Option<(Instant, u32)>,
 }
 
-struct Place {
+/// What is known of one open connection.
+struct Slot {
     /// The key that it last showed.
     owner: Option<Arc<str>>,
     /// When it was opened, or last began a request.
-    heard_at: Instant,
+    active_at: Instant,
     /// When its last answer with no key was, or will be, let out.
     answered_at: Option<Instant>,
     open_requests: usize,
     /// Bytes that were read before it showed a key, and that may still be in its buffers.
-    unproven_bytes: usize,
+    keyless_bytes: usize,
     unsent_bytes: usize,
     close: CancellationToken,
 }
 
-/// One connection's place. Each of its requests has this among its extensions.
+/// One connection's slot. Each of its requests has this among its extensions.
 #[derive(Clone)]
-pub(super) struct Connection(Arc<Seat>);
+pub(super) struct Connection(Arc<SlotGuard>);
 
-struct Seat {
+/// Frees the slot when the last handle on its connection is dropped.
+struct SlotGuard {
     all: Arc<Connections>,
     number: u64,
     has_shown_key: AtomicBool,
@@ -79,81 +86,81 @@ impl Connections {
 
     pub(super) fn accept(self: &Arc<Self>) -> Connection {
         let (mut table, close) = (lock(&self.table), CancellationToken::new());
-        if table.places.len() >= self.most_keyed.saturating_add(SPARE_PLACES) {
-            table.close_first(|place| place.owner.is_none().then_some(place.heard_at));
+        if table.slots.len() >= self.most_keyed.saturating_add(SPARE_SLOTS) {
+            table.close_first(|slot| slot.owner.is_none().then_some(slot.active_at));
         }
         let number = table.next_number;
         table.next_number += 1;
-        let place = Place {
+        let slot = Slot {
             owner: None,
-            heard_at: Instant::now(),
+            active_at: Instant::now(),
             answered_at: None,
             open_requests: 0,
-            unproven_bytes: 0,
+            keyless_bytes: 0,
             unsent_bytes: 0,
             close: close.clone(),
         };
-        table.places.insert(number, place);
-        Connection(Arc::new(Seat { all: self.clone(), number, has_shown_key: AtomicBool::new(false), close }))
+        table.slots.insert(number, slot);
+        Connection(Arc::new(SlotGuard { all: self.clone(), number, has_shown_key: AtomicBool::new(false), close }))
     }
 }
 
-impl Place {
+impl Slot {
     fn buffered_bytes(&self) -> usize {
-        self.unproven_bytes + self.unsent_bytes
+        self.keyless_bytes + self.unsent_bytes
     }
 }
 
 impl Table {
     /// Closes the connection that `rank` puts first, and says whether it ranked any.
-    fn close_first<R: Ord>(&mut self, rank: impl Fn(&Place) -> Option<R>) -> bool {
-        let first = self.places.iter().filter_map(|(&number, place)| Some((rank(place)?, number))).min();
-        let Some(place) = first.and_then(|(_, number)| self.remove(number)) else { return false };
+    fn close_first<R: Ord>(&mut self, rank: impl Fn(&Slot) -> Option<R>) -> bool {
+        let first = self.slots.iter().filter_map(|(&number, slot)| Some((rank(slot)?, number))).min();
+        let Some(slot) = first.and_then(|(_, number)| self.remove(number)) else { return false };
         metrics::counter!("irislive_connections_closed_total").increment(1);
-        place.close.cancel();
+        slot.close.cancel();
         true
     }
 
-    fn remove(&mut self, number: u64) -> Option<Place> {
-        self.places.remove(&number).inspect(|place| self.buffered_bytes -= place.buffered_bytes())
+    fn remove(&mut self, number: u64) -> Option<Slot> {
+        self.slots.remove(&number).inspect(|slot| self.buffered_bytes -= slot.buffered_bytes())
     }
 
-    /// Changes a place that is still open, and closes heavy connections for as long as they hold too much together.
-    fn change(&mut self, number: u64, change: impl FnOnce(&mut Place)) {
-        let Some(place) = self.places.get_mut(&number) else { return };
-        self.buffered_bytes -= place.buffered_bytes();
-        change(place);
-        self.buffered_bytes += place.buffered_bytes();
+    /// Changes a slot that is still open, and closes heavy connections for as long as they hold too much together.
+    fn change(&mut self, number: u64, change: impl FnOnce(&mut Slot)) {
+        let Some(slot) = self.slots.get_mut(&number) else { return };
+        self.buffered_bytes -= slot.buffered_bytes();
+        change(slot);
+        self.buffered_bytes += slot.buffered_bytes();
         let rank =
-            |place: &Place| (place.buffered_bytes() > LIGHT_BYTES).then_some((place.owner.is_some(), place.heard_at));
+            |slot: &Slot| (slot.buffered_bytes() > LIGHT_BYTES).then_some((slot.owner.is_some(), slot.active_at));
         while self.buffered_bytes > MOST_BUFFERED_BYTES && self.close_first(rank) {}
     }
 
     /// How many connections have lately been answered with no key.
-    fn busy_strangers(&mut self, now: Instant) -> u32 {
-        if let Some((_, count)) = self.census.filter(|(taken_at, _)| now - *taken_at < CENSUS_SPAN / 10) {
+    fn busy_keyless(&mut self, now: Instant) -> u32 {
+        if let Some((_, count)) = self.keyless_count.filter(|(taken_at, _)| now - *taken_at < COUNT_LIFETIME) {
             return count;
         }
         let is_busy =
-            |place: &&Place| place.owner.is_none() && place.answered_at.is_some_and(|at| now - at < CENSUS_SPAN);
-        self.census.insert((now, self.places.values().filter(is_busy).count() as u32)).1
+            |slot: &&Slot| slot.owner.is_none() && slot.answered_at.is_some_and(|at| now - at < ACTIVITY_SPAN);
+        self.keyless_count.insert((now, self.slots.values().filter(is_busy).count() as u32)).1
     }
 
-    /// Whether `caller` may have one more of the places for keys, after another key's is closed if that is fair.
+    /// Whether `caller` may have one more of the slots for keys, after another key's is closed if that is fair.
     fn make_room(&mut self, caller: &Caller, most_keyed: usize) -> bool {
-        if self.places.len() <= most_keyed {
+        if self.slots.len() <= most_keyed {
             return true;
         }
         let mut counts = HashMap::<&Arc<str>, usize>::new();
-        self.places.values().flat_map(|place| &place.owner).for_each(|owner| *counts.entry(owner).or_default() += 1);
-        if counts.values().sum::<usize>() < most_keyed + if caller.role == Role::Admin { ADMIN_PLACES } else { 0 } {
+        self.slots.values().flat_map(|slot| &slot.owner).for_each(|owner| *counts.entry(owner).or_default() += 1);
+        if counts.values().sum::<usize>() < most_keyed + if caller.role == Role::Admin { ADMIN_SLOTS } else { 0 } {
             return true;
         }
         let own = counts.get(&caller.id).copied().unwrap_or(0);
-        let richest = counts.into_iter().max_by_key(|&(_, count)| count).filter(|&(_, count)| count > own + 1);
-        let Some(richest) = richest.map(|(owner, _)| owner.clone()) else { return false };
-        self.close_first(|place| {
-            (place.owner.as_ref() == Some(&richest)).then_some((place.open_requests, place.heard_at))
+        let largest_holder = counts.into_iter().max_by_key(|&(_, count)| count).filter(|&(_, count)| count > own + 1);
+        let Some(largest_holder) = largest_holder.map(|(owner, _)| owner.clone()) else { return false };
+        self.close_first(|slot| {
+            (slot.owner.as_ref() == Some(&largest_holder)).then_some((slot.open_requests, slot.active_at))
         })
     }
 }
@@ -168,7 +175,7 @@ impl Connection {
     pub(super) fn note_read(&self, bytes: usize) {
         if !self.0.has_shown_key.load(Relaxed) {
             let most = self.0.all.most_unread_bytes;
-            self.change(|place| place.unproven_bytes = most.min(place.unproven_bytes + bytes));
+            self.change(|slot| slot.keyless_bytes = most.min(slot.keyless_bytes + bytes));
         }
     }
 
@@ -184,46 +191,46 @@ impl Connection {
             return None;
         }
         let (mut table, now) = (lock(&self.0.all.table), Instant::now());
-        let pause = match table.busy_strangers(now) {
-            ..=FEW_STRANGERS => Duration::ZERO,
-            count if is_probe => LONGEST_PROBE_PAUSE.min(PAUSE_A_STRANGER * count),
-            count => PAUSE_A_STRANGER * count,
+        let pause = match table.busy_keyless(now) {
+            ..=FEW_KEYLESS => Duration::ZERO,
+            count if is_probe => LONGEST_PROBE_PAUSE.min(PAUSE_PER_KEYLESS * count),
+            count => PAUSE_PER_KEYLESS * count,
         };
-        let answered_at = &mut table.places.get_mut(&self.0.number)?.answered_at;
+        let answered_at = &mut table.slots.get_mut(&self.0.number)?.answered_at;
         Some(*answered_at.insert(answered_at.map_or(now, |last| now.max(last + pause))))
     }
 
-    /// Gives it one of the places for keys, or sheds its request.
+    /// Gives it one of the slots for keys, or sheds its request.
     pub(super) fn show_key(&self, caller: &Caller) -> Result<()> {
         let mut table = lock(&self.0.all.table);
         if !self.0.has_shown_key.load(Relaxed) && !table.make_room(caller, self.0.all.most_keyed) {
             return Err(shed("connections"));
         }
         self.0.has_shown_key.store(true, Relaxed);
-        table.change(self.0.number, |place| (place.owner, place.unproven_bytes) = (Some(caller.id.clone()), 0));
+        table.change(self.0.number, |slot| (slot.owner, slot.keyless_bytes) = (Some(caller.id.clone()), 0));
         Ok(())
     }
 
     /// Counts a request, until its answer has been written.
     pub(super) fn begin_request(&self) -> OpenRequest {
-        self.change(|place| {
-            place.heard_at = Instant::now();
-            place.open_requests += 1;
+        self.change(|slot| {
+            slot.active_at = Instant::now();
+            slot.open_requests += 1;
         });
         OpenRequest(self.hold(REQUEST_BYTES))
     }
 
     fn hold(&self, bytes: usize) -> Buffered {
-        self.change(|place| place.unsent_bytes += bytes);
+        self.change(|slot| slot.unsent_bytes += bytes);
         Buffered { connection: self.clone(), bytes }
     }
 
-    fn change(&self, change: impl FnOnce(&mut Place)) {
+    fn change(&self, change: impl FnOnce(&mut Slot)) {
         lock(&self.0.all.table).change(self.0.number, change);
     }
 }
 
-impl Drop for Seat {
+impl Drop for SlotGuard {
     fn drop(&mut self) {
         lock(&self.all.table).remove(self.number);
     }
@@ -241,7 +248,7 @@ impl OpenRequest {
 
 impl Drop for OpenRequest {
     fn drop(&mut self) {
-        self.0.connection.change(|place| place.open_requests -= 1);
+        self.0.connection.change(|slot| slot.open_requests -= 1);
     }
 }
 
@@ -253,6 +260,6 @@ pub(super) struct Buffered {
 
 impl Drop for Buffered {
     fn drop(&mut self) {
-        self.connection.change(|place| place.unsent_bytes -= self.bytes);
+        self.connection.change(|slot| slot.unsent_bytes -= self.bytes);
     }
 }

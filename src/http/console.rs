@@ -6,14 +6,16 @@ use axum::Json;
 use axum::extract::{Path, Request, State};
 use serde::{Deserialize, Serialize};
 
-use super::Shared;
-use super::form::serve;
+use super::form::{Shared, serve};
 use crate::Result;
 use crate::capture::Preview;
 use crate::model::SIMULATED_RIG;
 use crate::service::{Method, Upload};
 use crate::simulate::{Behaviour, Presentation, Recording, SimulatedPair, Subject};
 
+/// A sample has as few frames as a verdict needs, so that it is quick to render and to send.
+const SAMPLE_FPS: f64 = 20.0;
+const SAMPLE_DURATION_S: f64 = 1.8;
 /// What rendering a sample holds: its frames, their PNGs, and those as text.
 const SAMPLE_BYTES: usize = 32 << 20;
 
@@ -61,7 +63,7 @@ pub(super) async fn sample(
     let has_rig = service.config.allow_simulated;
     let sequence = move |behaviour| {
         let mut recording = Recording::new(behaviour, 1);
-        (recording.fps, recording.duration_s) = (20.0, 1.8);
+        (recording.fps, recording.duration_s) = (SAMPLE_FPS, SAMPLE_DURATION_S);
         let fields = [("fps", recording.fps.to_string()), ("light_on_s", recording.flashes[0].on_s.to_string())];
         (
             "sequence",

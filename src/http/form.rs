@@ -3,19 +3,24 @@
 use std::sync::Arc;
 
 use axum::body::Bytes;
-use axum::extract::Request;
+use axum::extract::{Request, State};
 use axum::http::{Uri, header};
 
-use super::intake::{Intake, admit};
-use super::multipart::{Event, Splitter};
+use super::intake::{IncomingRequest, admit};
+use super::multipart_parser::{Event, MultipartParser};
 use crate::Error;
 use crate::Result;
 use crate::capture::table::text;
 use crate::error::fail;
 use crate::service::{Buffer, Field, FieldType, Method, Service, Upload, Value};
 
+/// A file is expected to be as long as the one before, with one part in this many to spare.
+const SPARE_PART: usize = 16;
 /// The most that the body of a call with no files or lists may hold.
 const MOST_SMALL_BODY_BYTES: usize = 16 << 10;
+
+/// The service, as a handler extracts it.
+pub(super) type Shared = State<Arc<Service>>;
 
 /// Admits `request`, reads all its fields, and gives them to `answer`.
 pub(super) async fn serve<T, Answer: Future<Output = Result<T>>>(
@@ -34,7 +39,7 @@ pub(super) async fn serve<T, Answer: Future<Output = Result<T>>>(
     .await
 }
 
-/// The same for a call whose body is one file.
+/// Admits `request`, and gives `answer` the fields of its query and the one file that is its body.
 pub(super) async fn serve_file<T, Answer: Future<Output = Result<T>>>(
     service: &Arc<Service>,
     method: Method,
@@ -45,7 +50,7 @@ pub(super) async fn serve_file<T, Answer: Future<Output = Result<T>>>(
     let call = upload.call.clone();
     call.supervise(async move {
         read_query(&mut upload, &intake.head.uri).await?;
-        let file = whole(&upload, &mut intake).await?;
+        let file = read_whole_body(&upload, &mut intake).await?;
         answer(upload, file).await
     })
     .await
@@ -62,16 +67,16 @@ async fn read_pairs(upload: &mut Upload, encoded: &[u8]) -> Result<()> {
     Ok(())
 }
 
-async fn read_body(upload: &mut Upload, intake: &mut Intake) -> Result<()> {
+async fn read_body(upload: &mut Upload, intake: &mut IncomingRequest) -> Result<()> {
     let content_type =
         intake.head.headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
     let is = |kind: &str| content_type.get(..kind.len()).is_some_and(|start| start.eq_ignore_ascii_case(kind));
     let (method, is_table) = (upload.call.method, is("text/csv"));
     let has_files = method.fields().any(|field| field.r#type() == FieldType::File);
     if has_files || (is("multipart/form-data") && method != Method::Trace && intake.length != Some(0)) {
-        return read_form(upload, Splitter::new(content_type)?, intake).await;
+        return read_form(upload, MultipartParser::new(content_type)?, intake).await;
     }
-    let body = whole(upload, intake).await?;
+    let body = read_whole_body(upload, intake).await?;
     match method {
         Method::Trace if is_table => upload.add_table(body).await,
         Method::Trace => upload.add_json(body).await,
@@ -82,7 +87,7 @@ async fn read_body(upload: &mut Upload, intake: &mut Intake) -> Result<()> {
     }
 }
 
-async fn whole(upload: &Upload, intake: &mut Intake) -> Result<Bytes> {
+async fn read_whole_body(upload: &Upload, intake: &mut IncomingRequest) -> Result<Bytes> {
     let check = |bytes: usize| match upload.call.method {
         Method::Trace | Method::ImportModel => upload.limits().check_frame_bytes(bytes),
         _ if bytes > MOST_SMALL_BODY_BYTES => {
@@ -100,17 +105,17 @@ async fn whole(upload: &Upload, intake: &mut Intake) -> Result<Bytes> {
 }
 
 /// Feeds a form's parts to the upload as they arrive.
-async fn read_form(upload: &mut Upload, mut splitter: Splitter, intake: &mut Intake) -> Result<()> {
+async fn read_form(upload: &mut Upload, mut parser: MultipartParser, intake: &mut IncomingRequest) -> Result<()> {
     let (limits, mut part): (_, Option<(Field, Buffer)>) = (upload.limits(), None);
     let (mut has_clip, mut last_file_bytes) = (false, 0);
     loop {
         tokio::task::coop::consume_budget().await;
-        let next_name = match splitter.next_event()? {
+        let next_name = match parser.next_event()? {
             None => {
                 let Some(chunk) = intake.next().await? else {
                     fail!(MalformedRequest, "the form ends before its closing boundary")
                 };
-                splitter.push(chunk);
+                parser.push(chunk);
                 continue;
             }
             Some(Event::Data(data)) => {
@@ -140,8 +145,8 @@ async fn read_form(upload: &mut Upload, mut splitter: Splitter, intake: &mut Int
         if field == Field::Clip && std::mem::replace(&mut has_clip, true) {
             return Err(Error::invalid("clip", "it was given twice"));
         }
-        // A file is likely to be about as long as the one before.
-        let expected = if field.r#type() == FieldType::File { last_file_bytes + last_file_bytes / 16 } else { 0 };
+        let expected =
+            if field.r#type() == FieldType::File { last_file_bytes + last_file_bytes / SPARE_PART } else { 0 };
         part = Some((field, upload.call.buffer(expected)));
     }
     // Reading to the end keeps the connection fit for the next request.

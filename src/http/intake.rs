@@ -27,10 +27,11 @@ const PAUSE: Duration = Duration::from_millis(25);
 /// A client that reads while it writes has seen an early answer and left by now. Only then is the rest of a refused
 /// upload read, since reading it costs half as much as serving it.
 const LINGER_PAUSE: Duration = Duration::from_millis(200);
+/// A client that is still sending after this long loses its answer.
 const LINGER_LIMIT: Duration = Duration::from_secs(10);
 
 /// An admitted request's head, and its body under the call's limits.
-pub(crate) struct Intake {
+pub(crate) struct IncomingRequest {
     pub(crate) head: Parts,
     call: Arc<Call>,
     body: Lingering,
@@ -42,7 +43,11 @@ pub(crate) struct Intake {
 }
 
 /// Identifies and admits a request, before any of its body is read.
-pub(crate) async fn admit(service: &Arc<Service>, method: Method, request: Request) -> Result<(Upload, Intake)> {
+pub(crate) async fn admit(
+    service: &Arc<Service>,
+    method: Method,
+    request: Request,
+) -> Result<(Upload, IncomingRequest)> {
     let (head, body) = request.into_parts();
     let body = Lingering::new(&head, body);
     let text = |name: &str| head.headers.get(name).map(|value| value.to_str().unwrap_or("?"));
@@ -57,7 +62,7 @@ pub(crate) async fn admit(service: &Arc<Service>, method: Method, request: Reque
     let request_id = head.extensions.get::<RequestId>().map(|id| id.0.clone()).unwrap_or_default();
     let call = service.admit(method, caller, request_id, grpc_timeout(&head.headers)).await?;
     let length = body.body.size_hint().exact().map(|length| length as usize);
-    let intake = Intake { head, call: call.clone(), body, length, read: 0, burst: 0 };
+    let intake = IncomingRequest { head, call: call.clone(), body, length, read: 0, burst: 0 };
     intake.check_length(length.unwrap_or(0))?;
     call.set_busy(length.map_or(method == Method::Sequence, |length| length >= BUSY_BYTES));
     let mut upload = Upload::new(call);
@@ -73,13 +78,13 @@ pub(super) fn discard(request: Request) {
     drop(Lingering::new(&head, body));
 }
 
-impl Intake {
+impl IncomingRequest {
     /// The body's next bytes, or `None` at its end.
     pub(crate) async fn next(&mut self) -> Result<Option<Bytes>> {
         // Tiny chunks that are all there already must not keep this thread from other requests.
         tokio::task::coop::consume_budget().await;
         if self.read >= BUSY_BYTES {
-            self.call.give_way().await;
+            self.call.yield_to_other_keys().await;
         }
         let stall = seconds(self.call.service.config.stall_timeout_s);
         self.body.start_sending();
@@ -95,7 +100,7 @@ impl Intake {
             },
         };
         if !matches!(frame, Ok(Some(Ok(_)))) {
-            self.body.client = Client::Done;
+            self.body.client = ClientState::Done;
         }
         let chunk = match frame {
             Err(_) => fail!(Timeout, "the upload sent nothing for {} s (--stall-timeout-s)", stall.as_secs()),
@@ -134,13 +139,14 @@ fn broken_off(cause: axum::Error) -> Error {
 /// A body that is dropped early is therefore read out in the background.
 struct Lingering {
     body: Body,
-    client: Client,
+    client: ClientState,
 }
 
+/// What the client of a body is doing. It only ever moves down this list.
 #[derive(PartialEq)]
-enum Client {
+enum ClientState {
     /// It waits for `100 Continue`, which the first read sends.
-    Asking,
+    AwaitingContinue,
     /// It may still be writing.
     Sending,
     /// It has finished, stalled or left; or it speaks HTTP/2, where a stream can end early.
@@ -150,23 +156,23 @@ enum Client {
 impl Lingering {
     fn new(head: &Parts, body: Body) -> Self {
         let client = match head.version {
-            Version::HTTP_2 => Client::Done,
-            _ if head.headers.contains_key(header::EXPECT) => Client::Asking,
-            _ => Client::Sending,
+            Version::HTTP_2 => ClientState::Done,
+            _ if head.headers.contains_key(header::EXPECT) => ClientState::AwaitingContinue,
+            _ => ClientState::Sending,
         };
         Self { body, client }
     }
 
     fn start_sending(&mut self) {
-        if self.client == Client::Asking {
-            self.client = Client::Sending;
+        if self.client == ClientState::AwaitingContinue {
+            self.client = ClientState::Sending;
         }
     }
 }
 
 impl Drop for Lingering {
     fn drop(&mut self) {
-        if self.client == Client::Sending && !self.body.is_end_stream() {
+        if self.client == ClientState::Sending && !self.body.is_end_stream() {
             let mut body = std::mem::take(&mut self.body);
             tokio::spawn(timeout(LINGER_LIMIT, async move {
                 sleep(LINGER_PAUSE).await;

@@ -1,17 +1,13 @@
 //! The socket: accepting connections, serving each, and the drain on shutdown.
 
 use std::net::SocketAddr;
-use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll};
 use std::time::Duration;
 
 use axum::Router;
-use axum::body::{Body, Bytes, HttpBody};
 use axum::extract::Request;
 use axum::http::{HeaderValue, Version, header};
 use futures_util::FutureExt;
-use http_body::{Frame, SizeHint};
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use hyper_util::server::conn::auto::Builder;
 use hyper_util::service::TowerToHyperService;
@@ -24,9 +20,10 @@ use tokio_util::io::InspectReader;
 use tokio_util::task::TaskTracker;
 use tower::ServiceExt;
 
-use super::connections::{Buffered, Connection, Connections, OpenRequest};
+use super::connections::{Connection, Connections};
 use super::observe::is_probe;
 use super::tls::{self, Uncertified};
+use super::unsent::Unsent;
 use crate::service::{Reloaded, Service, seconds};
 use crate::{Error, Result};
 
@@ -43,8 +40,10 @@ const READ_BYTES: u32 = 256 << 10;
 const BACKLOG: u32 = 4096;
 /// How long to wait after a failure to accept, which is usually a lack of file descriptors.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
+/// Every commit has ended by the time that the database is closed, so a slow close is not worth waiting for.
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
 
-/// A bound socket that is not being served yet.
+/// A bound socket that is not being served yet. The [module's example](super) serves one.
 pub struct Listener {
     service: Arc<Service>,
     socket: TcpListener,
@@ -52,7 +51,7 @@ pub struct Listener {
 }
 
 /// What every connection needs.
-struct Host {
+struct Server {
     service: Arc<Service>,
     router: Router,
     tls: Option<Reloaded<TlsAcceptor>>,
@@ -81,15 +80,15 @@ impl Listener {
     /// Serves `router` until the service is stopping, then drains it.
     pub async fn serve(self, router: Router) {
         let Self { service, socket, tls } = self;
-        let (config, host) = (&service.config, Arc::new(Host { service: service.clone(), router, tls }));
+        let (config, server) = (&service.config, Arc::new(Server { service: service.clone(), router, tls }));
         let connections =
             Connections::new(config.max_connections.get(), (CONNECTION_WINDOW_BYTES + READ_BYTES) as usize);
         let tasks = TaskTracker::new();
         let take = |stream: TcpStream| {
-            let (host, connection) = (host.clone(), connections.accept());
+            let (server, connection) = (server.clone(), connections.accept());
             tasks.spawn(async move {
                 tokio::select! {
-                    () = host.open(stream, &connection) => {}
+                    () = server.open(stream, &connection) => {}
                     () = connection.until_displaced() => {}
                 }
             });
@@ -122,29 +121,29 @@ impl Listener {
         let is_drained = timeout(seconds(config.shutdown_timeout_s), tasks.wait()).await.is_ok();
         tracing::info!(is_drained, "stopped");
         if is_drained {
-            let _ = timeout(Duration::from_secs(1), service.close()).await;
+            let _ = timeout(CLOSE_TIMEOUT, service.close()).await;
         }
     }
 }
 
-impl Host {
+impl Server {
     async fn open(&self, stream: TcpStream, connection: &Connection) {
-        let patience = seconds(self.service.config.stall_timeout_s);
+        let stall_timeout = seconds(self.service.config.stall_timeout_s);
         let first_byte = async {
             stream.set_nodelay(true).ok()?;
             stream.peek(&mut [0]).await.ok()
         };
         tokio::select! {
-            opened = timeout(patience, first_byte) => if !matches!(opened, Ok(Some(1))) { return },
+            opened = timeout(stall_timeout, first_byte) => if !matches!(opened, Ok(Some(1))) { return },
             () = self.until_closed() => return,
         }
         let counted = connection.clone();
         let stream = InspectReader::new(stream, move |bytes| counted.note_read(bytes.len()));
-        let Some(tls) = &self.tls else { return self.converse(stream, connection, true).await };
-        if let Ok(Ok(stream)) = timeout(patience, tls.get().accept(stream)).await {
+        let Some(tls) = &self.tls else { return self.serve_http(stream, connection, true).await };
+        if let Ok(Ok(stream)) = timeout(stall_timeout, tls.get().accept(stream)).await {
             let is_certified =
                 self.service.config.tls_client_ca.is_none() || stream.get_ref().1.peer_certificates().is_some();
-            self.converse(stream, connection, is_certified).await;
+            self.serve_http(stream, connection, is_certified).await;
         }
     }
 
@@ -153,7 +152,7 @@ impl Host {
         sleep(LAST_ARRIVAL).await;
     }
 
-    async fn converse(
+    async fn serve_http(
         &self,
         stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
         connection: &Connection,
@@ -170,9 +169,9 @@ impl Host {
             .max_frame_size(READ_BYTES);
         let (router, service, connection) = (self.router.clone(), self.service.clone(), connection.clone());
         let requests = Arc::new(Notify::new());
-        let heard = requests.clone();
+        let request_arrived = requests.clone();
         let handle = tower::service_fn(move |mut request: Request<_>| {
-            heard.notify_one();
+            request_arrived.notify_one();
             request.extensions_mut().insert(connection.clone());
             if !is_certified {
                 request.extensions_mut().insert(Uncertified);
@@ -196,7 +195,7 @@ impl Host {
         let mut serving =
             std::pin::pin!(builder.serve_connection(TokioIo::new(stream), TowerToHyperService::new(handle)));
         let idle = async { while timeout(IDLE, requests.notified()).await.is_ok() {} };
-        // An error here is a client that left or spoke nonsense, which is no news.
+        // An error here means that the client left or broke the protocol, which is not worth logging.
         tokio::select! {
             _ = serving.as_mut() => return,
             () = idle => {}
@@ -206,55 +205,5 @@ impl Host {
         serving.as_mut().graceful_shutdown();
         let config = &self.service.config;
         let _ = timeout(config.request_timeout() + seconds(config.stall_timeout_s), serving).await;
-    }
-}
-
-/// An answer, which counts towards its connection until the last of its bytes has been written.
-struct Unsent {
-    body: Body,
-    request: OpenRequest,
-    /// What the body still holds, where it is known.
-    _held: Buffered,
-}
-
-/// A piece of it that the connection holds.
-struct UnsentBytes {
-    bytes: Bytes,
-    _held: Buffered,
-}
-
-impl Unsent {
-    fn new(body: Body, request: OpenRequest) -> Self {
-        Self { _held: request.hold(body.size_hint().lower() as usize), body, request }
-    }
-}
-
-impl AsRef<[u8]> for UnsentBytes {
-    fn as_ref(&self) -> &[u8] {
-        &self.bytes
-    }
-}
-
-impl HttpBody for Unsent {
-    type Data = Bytes;
-    type Error = axum::Error;
-
-    fn poll_frame(
-        mut self: Pin<&mut Self>,
-        context: &mut Context<'_>,
-    ) -> Poll<Option<Result<Frame<Bytes>, axum::Error>>> {
-        let polled = Pin::new(&mut self.body).poll_frame(context);
-        self._held = self.request.hold(self.body.size_hint().lower() as usize);
-        polled.map_ok(|frame| {
-            frame.map_data(|bytes| Bytes::from_owner(UnsentBytes { _held: self.request.hold(bytes.len()), bytes }))
-        })
-    }
-
-    fn is_end_stream(&self) -> bool {
-        self.body.is_end_stream()
-    }
-
-    fn size_hint(&self) -> SizeHint {
-        self.body.size_hint()
     }
 }

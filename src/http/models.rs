@@ -5,8 +5,7 @@ use axum::extract::{Path, Request, State};
 use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
 
-use super::Shared;
-use super::form::{serve, serve_file};
+use super::form::{Shared, serve, serve_file};
 use crate::model::Kind;
 use crate::service::Method;
 use crate::store::{ModelEvent, ModelSummary};

@@ -1,132 +1,20 @@
-//! Splits `multipart/form-data` (RFC 7578) as it arrives.
-//!
-//! axum's own parser copies the whole body into a buffer that it fills as fast as the client sends, so a request's
-//! memory would follow its length. This one holds a single chunk and copies almost nothing.
+//! Builds the `multipart/form-data` bodies that the verify calls take.
 
-use bytes::{Buf, Bytes};
-use memchr::memmem::{self, Finder};
+use bytes::Bytes;
 
-use crate::Result;
-use crate::error::fail;
+use super::multipart_parser::parameter;
 
-/// The most that a part's headers may take.
-const MOST_HEADER_BYTES: usize = 8192;
-
-/// What the body holds next.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Event {
-    /// The start of a part, with its field's name.
-    Part(String),
-    /// More of that part's content.
-    Data(Bytes),
-    /// The end of the form.
-    End,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Place {
-    Preamble,
-    Headers,
-    Content,
-    Epilogue,
-}
-
-/// A parser that is fed chunks and asked for events.
-pub struct Splitter {
-    delimiter: Finder<'static>,
-    rest: Bytes,
-    place: Place,
-}
-
-impl Splitter {
-    /// A splitter for a body of this `Content-Type`.
-    pub fn new(content_type: &str) -> Result<Self> {
-        let is_form =
-            content_type.split(';').next().is_some_and(|kind| kind.trim().eq_ignore_ascii_case("multipart/form-data"));
-        match parameter(content_type, "boundary").filter(|boundary| is_form && (1..=200).contains(&boundary.len())) {
-            // The first delimiter has no line break before it, so one is supplied.
-            Some(boundary) => Ok(Self {
-                delimiter: Finder::new(&format!("\r\n--{boundary}")).into_owned(),
-                rest: Bytes::from_static(b"\r\n"),
-                place: Place::Preamble,
-            }),
-            None => fail!(UnsupportedMediaType, "this call takes multipart/form-data with a boundary"),
-        }
-    }
-
-    /// Adds the body's next chunk. Call it only when [`next_event`](Self::next_event) has nothing.
-    pub fn push(&mut self, chunk: Bytes) {
-        self.rest = if self.rest.is_empty() { chunk } else { [&self.rest[..], &chunk[..]].concat().into() };
-    }
-
-    /// The next event, or `None` if more of the body is needed.
-    pub fn next_event(&mut self) -> Result<Option<Event>> {
-        loop {
-            match self.place {
-                Place::Epilogue => return Ok(Some(Event::End)),
-                Place::Headers => return self.headers(),
-                Place::Preamble | Place::Content => {}
-            }
-            let (needle, was_content) = (self.delimiter.needle(), self.place == Place::Content);
-            let found = self.delimiter.find(&self.rest);
-            // With no delimiter in sight, whatever might be the start of one is held back.
-            let held = || {
-                (self.rest.len().saturating_sub(needle.len())..self.rest.len())
-                    .find(|&at| needle.starts_with(&self.rest[at..]))
-            };
-            let data = self.rest.split_to(found.or_else(held).unwrap_or(self.rest.len()));
-            if found.is_some() {
-                self.rest.advance(needle.len());
-                self.place = Place::Headers;
-            }
-            if was_content && !data.is_empty() {
-                return Ok(Some(Event::Data(data)));
-            }
-            if found.is_none() {
-                return Ok(None);
-            }
-        }
-    }
-
-    fn headers(&mut self) -> Result<Option<Event>> {
-        if self.rest.starts_with(b"--") {
-            self.place = Place::Epilogue;
-            return Ok(Some(Event::End));
-        }
-        let Some(end) = memmem::find(&self.rest[..self.rest.len().min(MOST_HEADER_BYTES)], b"\r\n\r\n") else {
-            if self.rest.len() >= MOST_HEADER_BYTES {
-                fail!(MalformedRequest, "a part's headers take over {MOST_HEADER_BYTES} bytes");
-            }
-            return Ok(None);
-        };
-        let block = self.rest.split_to(end + 4);
-        self.place = Place::Content;
-        let disposition = |line: &str| {
-            let (_, value) =
-                line.split_once(':').filter(|(header, _)| header.eq_ignore_ascii_case("content-disposition"))?;
-            parameter(value, "name").map(str::to_owned)
-        };
-        match String::from_utf8_lossy(&block).lines().find_map(disposition) {
-            Some(name) => Ok(Some(Event::Part(name))),
-            None => fail!(MalformedRequest, "a part has no name in its Content-Disposition"),
-        }
-    }
-}
-
-/// The value of one parameter of a header such as `form-data; filename="a;b"; name="frame"`.
-fn parameter<'a>(header: &'a str, wanted: &str) -> Option<&'a str> {
-    let mut is_quoted = false;
-    let ends_parameter = |letter: char| {
-        is_quoted ^= letter == '"';
-        letter == ';' && !is_quoted
-    };
-    let mut parameters = header.split(ends_parameter).filter_map(|parameter| parameter.split_once('='));
-    parameters
-        .find(|(name, _)| name.trim().eq_ignore_ascii_case(wanted))
-        .map(|(_, value)| value.trim().trim_matches('"'))
-}
-
-/// Builds a form, for the load generator and the demo.
+/// A form that is being built.
+///
+/// ```
+/// use irislive::http::multipart::Form;
+/// use irislive::simulate::{Behaviour, Recording};
+///
+/// let frames = (0..2).map(|index| Recording::new(Behaviour::Live, 1).frame(index).to_pgm());
+/// let body = Form::default().add("fps", "30").add("light_on_s", "0.5").add_all("frame", frames).finish();
+/// // Post `body` to /v1/verify/sequence as `Form::CONTENT_TYPE`.
+/// assert!(body.len() > 2 * 640 * 480);
+/// ```
 #[derive(Default)]
 pub struct Form(Vec<u8>);
 

@@ -76,7 +76,7 @@ struct VerdictPage<'a> {
 
 /// What a report shows beside the verdict's own fields.
 #[derive(Default)]
-pub struct Illustrations {
+pub(crate) struct Illustrations {
     /// A sequence's telling frames, or a pair's images in the order centre, side.
     pub images: Vec<Preview>,
     /// A check of the same capture. A verdict stops reading after its window, so the plot of all of it comes from here.
@@ -84,7 +84,11 @@ pub struct Illustrations {
 }
 
 /// A self-contained page that shows `verdict` as the console does, and when it was made. It holds eye images.
-pub fn report_page(title: &str, verdict: &Verdict, Illustrations { images, check }: &Illustrations) -> Result<String> {
+pub(crate) fn report_page(
+    title: &str,
+    verdict: &Verdict,
+    Illustrations { images, check }: &Illustrations,
+) -> Result<String> {
     let mut record = json!(verdict);
     record["created_at"] = json!(jiff::Timestamp::now());
     record["version"] = env!("CARGO_PKG_VERSION").into();

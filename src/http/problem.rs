@@ -10,6 +10,9 @@ use serde::Serialize;
 use super::observe::RequestId;
 use crate::{Code, Error};
 
+/// The status with which nginx logs a request whose client left.
+const CLIENT_CLOSED_REQUEST: u16 = 499;
+
 /// An error, as `application/problem+json`.
 #[derive(Serialize, utoipa::ToSchema)]
 pub(super) struct Problem {
@@ -57,8 +60,7 @@ fn status_of(code: Code) -> StatusCode {
         Code::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
         Code::Conflict => StatusCode::CONFLICT,
         Code::Timeout => StatusCode::REQUEST_TIMEOUT,
-        // As nginx logs it.
-        Code::Cancelled => StatusCode::from_u16(499).unwrap_or(StatusCode::BAD_REQUEST),
+        Code::Cancelled => StatusCode::from_u16(CLIENT_CLOSED_REQUEST).unwrap_or(StatusCode::BAD_REQUEST),
         Code::Overloaded | Code::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
         Code::Internal => StatusCode::INTERNAL_SERVER_ERROR,
     }

@@ -5,8 +5,7 @@ use axum::extract::{Path, Request, State};
 use axum::http::header;
 use axum::response::IntoResponse;
 
-use super::Shared;
-use super::form::serve;
+use super::form::{Shared, serve};
 use crate::Result;
 use crate::service::{AuditRecord, Cleared, Field, Method, PublicKeys, Upload, Value, Verifications};
 use crate::store::Challenge;

@@ -32,7 +32,9 @@ pub(super) fn watch(service: &Service) -> Result<Option<Reloaded<TlsAcceptor>>> 
     let paths: Vec<_> =
         [&config.tls_cert, &config.tls_key, &config.tls_client_ca].into_iter().flatten().cloned().collect();
     let make = |files: &[Vec<u8>]| acceptor(&files[0], &files[1], files.get(2).map(Vec::as_slice));
-    (paths.len() >= 2).then(|| Reloaded::new("tls", paths, &service.reloads, make)).transpose()
+    (config.tls_cert.is_some() && config.tls_key.is_some())
+        .then(|| Reloaded::new("tls", paths, &service.reloads, make))
+        .transpose()
 }
 
 fn acceptor(chain: &[u8], key: &[u8], client_issuers: Option<&[u8]>) -> Result<TlsAcceptor> {

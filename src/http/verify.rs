@@ -4,8 +4,7 @@ use axum::Json;
 use axum::extract::{Request, State};
 use axum::response::{IntoResponse, Response};
 
-use super::Shared;
-use super::form::serve;
+use super::form::{Shared, serve};
 use crate::Result;
 use crate::check::Report;
 use crate::service::{Answer, AnswerBody, Method, Upload};

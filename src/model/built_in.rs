@@ -16,6 +16,12 @@ static REFLEX: LazyLock<Arc<Model>> = LazyLock::new(|| parse(include_bytes!("../
 static RIG: LazyLock<Arc<Model>> = LazyLock::new(|| parse(include_bytes!("../../models/simulated-rig.json")));
 
 /// The built-in model of that name.
+///
+/// ```
+/// use irislive::model::{Kind, SIMULATED_RIG, built_in};
+///
+/// assert_eq!(built_in(SIMULATED_RIG).map(|model| model.kind()), Some(Kind::Pair));
+/// ```
 pub fn built_in(name: &str) -> Option<Arc<Model>> {
     match name {
         REFLEX_DEFAULT => Some(REFLEX.clone()),

@@ -9,6 +9,9 @@ use crate::rates::{Scope, Scores};
 use crate::reflex::FeatureSet;
 use crate::svm::{Scaler, Svm};
 
+/// A subject stands in a model as this many hexadecimal digits of its name's hash, which no two names share by chance.
+const SUBJECT_KEY_DIGITS: usize = 16;
+
 /// Everything in a model that its digest covers.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -48,7 +51,7 @@ pub struct Provenance {
 impl Provenance {
     /// What stands for a subject in [`live_subjects`](Self::live_subjects).
     pub fn subject_key(subject: &str) -> String {
-        Digest::of(subject.as_bytes()).to_string()[..16].to_owned()
+        Digest::of(subject.as_bytes()).to_string()[..SUBJECT_KEY_DIGITS].to_owned()
     }
 }
 
@@ -146,7 +149,6 @@ pub struct Rig {
 /// A beam beside the lens puts its spot where `1 / distance = offset + x·per_x + y·per_y`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-#[expect(missing_docs, reason = "the formula names the fields")]
 pub struct ZIr {
     pub offset: f64,
     pub per_x: f64,
@@ -167,7 +169,7 @@ pub enum Bands {
 
 impl Bands {
     /// The chosen ones of `[HL, LH, HH]`.
-    pub fn of(self, changes: &[f64; 3]) -> &[f64] {
+    pub(crate) fn of(self, changes: &[f64; 3]) -> &[f64] {
         match self {
             Self::All => changes,
             Self::Hh => &changes[2..],
@@ -204,45 +206,5 @@ impl Content {
             Method::Reflex(_) => Scope::Trace,
             Method::Pair(_) => Scope::Pair,
         })
-    }
-
-    /// What is wrong with content that parsed, but that training could not have produced.
-    pub(super) fn flaw(&self) -> Option<&'static str> {
-        let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "._-".contains(letter);
-        let has_gaps =
-            |scores: &Scores| scores.live.is_empty() || scores.attacks.values().any(|trials| trials.is_empty());
-        let is_window = |window_s: f64| (0.3..=10.0).contains(&window_s);
-        let is_sound = match &self.method {
-            Method::Reflex(model) => {
-                let features = model.features.names().len();
-                is_window(model.window_s)
-                    && model.svm.is_sound(features)
-                    && model.looks.iter().all(|look| {
-                        is_window(look.window_s) && look.window_s < model.window_s && look.svm.is_sound(features)
-                    })
-            }
-            Method::Pair(model) => {
-                let bands = model.bands.of(&[0.0; 3]).len();
-                model.rig.iris_mm_px > 0.0
-                    && match &model.classifier {
-                        Classifier::Fused { inner, outer } => inner.is_sound(bands) && outer.is_sound(2),
-                        Classifier::Envelope(scaler) => scaler.is_sound(1 + bands),
-                    }
-            }
-        };
-        if !(self.name.starts_with(|letter: char| letter.is_ascii_alphanumeric())
-            && self.name.len() <= 64
-            && self.name.chars().all(is_plain))
-        {
-            Some(
-                "its name must be 1 to 64 letters, digits, dots, underscores or hyphens, and start with a letter or digit",
-            )
-        } else if !is_sound {
-            Some("its classifier does not fit its features")
-        } else if self.other_calibrations.values().chain([&self.calibration]).any(has_gaps) {
-            Some("its calibration scores are missing")
-        } else {
-            None
-        }
     }
 }

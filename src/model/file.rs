@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::soundness::flaw;
 use super::{Content, Kind, Method, PairModel, ReflexModel, TrainedOn};
 use crate::capture::{Digest, Limits, read_file, table};
 use crate::error::fail;
@@ -12,9 +13,20 @@ use crate::rates::{OperatingPoint, Scope, Target};
 use crate::{Code, Error, Result};
 
 /// The newest format that this release reads and writes. Format 2 adds the scopes of the rates, and the retakes.
-pub const FORMAT: u64 = 2;
+const FORMAT: u64 = 2;
 
 /// A model that has been checked. It never changes.
+///
+/// ```
+/// use irislive::model::{Kind, Model};
+///
+/// // `irislive train` writes such a file, and `Model::read` takes its path.
+/// let file = Model::reflex_default().to_json();
+/// let model = Model::from_json(file.as_bytes())?;
+/// assert_eq!((model.name(), model.kind()), ("reflex-default", Kind::Reflex));
+/// assert!(Model::from_json(file.replace("reflex-default", "edited").as_bytes()).is_err());
+/// # Ok::<(), irislive::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Model {
     content: Content,
@@ -44,13 +56,14 @@ pub struct ModelRef {
 
 impl Model {
     /// Checks and seals `content`.
+    #[doc(hidden)]
     pub fn new(content: Content) -> Result<Self> {
         let digest = digest_of(&json!(content));
         Self::sealed(content, digest)
     }
 
     pub(super) fn sealed(content: Content, digest: Digest) -> Result<Self> {
-        if let Some(flaw) = content.flaw() {
+        if let Some(flaw) = flaw(&content) {
             fail!(InvalidModel, "the model is unusable: {flaw}");
         }
         let default_point = OperatingPoint::choose(&content.calibration, Target::Default)?.measured_on(content.scope());
@@ -65,7 +78,7 @@ impl Model {
         let mut file: Value = serde_json::from_str(&table::text(file)).map_err(damaged)?;
         match file["format"].as_u64() {
             Some(1..=FORMAT) => {}
-            Some(newer @ 3..) => fail!(
+            Some(newer) if newer > FORMAT => fail!(
                 InvalidModel,
                 "the model has format {newer}, newer than this release's {FORMAT}; upgrade irislive"
             ),
@@ -100,6 +113,7 @@ impl Model {
     }
 
     /// What the model holds.
+    #[doc(hidden)]
     pub fn content(&self) -> &Content {
         &self.content
     }
@@ -127,6 +141,7 @@ impl Model {
     }
 
     /// The reflex classifier, or an error if this is a pair model.
+    #[doc(hidden)]
     pub fn reflex(&self) -> Result<&ReflexModel> {
         match &self.content.method {
             Method::Reflex(model) => Ok(model),
@@ -137,6 +152,7 @@ impl Model {
     }
 
     /// The pair classifier, or an error if this is a reflex model.
+    #[doc(hidden)]
     pub fn pair(&self) -> Result<&PairModel> {
         match &self.content.method {
             Method::Pair(model) => Ok(model),
@@ -161,7 +177,7 @@ impl Model {
 
     /// The rates of verdicts of `scope` at the threshold of `point`. Where those were not measured, it is `point` itself,
     /// whose own scope says so.
-    pub fn rates_for(&self, scope: Scope, point: &OperatingPoint) -> OperatingPoint {
+    pub(crate) fn rates_for(&self, scope: Scope, point: &OperatingPoint) -> OperatingPoint {
         let at_point =
             |(&scope, scores)| OperatingPoint::at(scores, point.name.clone(), point.threshold).measured_on(scope);
         let others = &self.content.other_calibrations;

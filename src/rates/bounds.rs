@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use statrs::function::beta::inv_beta_reg;
 
-use super::scores::Trial;
 use super::spelling::{counted, percent};
+use super::trials::Trial;
 
+/// The confidence of every bound, as is usual in biometric testing.
 const CONFIDENCE: f64 = 0.95;
 
 /// A count of errors among presentations.
@@ -31,14 +32,14 @@ impl Rate {
     ///
     /// The bound is Clopper and Pearson's, on the worst assumption about repeats: that all the captures of a subject
     /// succeed or fail together. The sample is then worth Kish's effective count of subjects, `(Σn)² / Σn²`.
-    pub fn of(errors: usize, trials: &[Trial]) -> Self {
+    pub(crate) fn of(errors: usize, trials: &[Trial]) -> Self {
         let mut repeats: BTreeMap<u32, f64> = BTreeMap::new();
-        trials.iter().for_each(|trial| *repeats.entry(trial.1).or_default() += 1.0);
+        trials.iter().for_each(|trial| *repeats.entry(trial.subject).or_default() += 1.0);
         let captures = trials.len();
         let rate = errors as f64 / captures.max(1) as f64;
-        let worth = (captures as f64).powi(2) / repeats.values().map(|count| count * count).sum::<f64>();
+        let effective_count = (captures as f64).powi(2) / repeats.values().map(|count| count * count).sum::<f64>();
         let upper_bound = match errors < captures {
-            true => inv_beta_reg(rate * worth + 1.0, (1.0 - rate) * worth, CONFIDENCE),
+            true => inv_beta_reg(rate * effective_count + 1.0, (1.0 - rate) * effective_count, CONFIDENCE),
             false => 1.0,
         };
         Self { rate, errors, captures, subjects: repeats.len(), upper_bound }
@@ -74,7 +75,8 @@ mod tests {
     use super::*;
 
     fn flawless(subjects: u32, repeats: u32) -> f64 {
-        Rate::of(0, &(0..subjects * repeats).map(|index| Trial(0.0, index / repeats)).collect::<Vec<_>>()).upper_bound
+        Rate::of(0, &(0..subjects * repeats).map(|index| Trial::from((0.0, index / repeats))).collect::<Vec<_>>())
+            .upper_bound
     }
 
     #[test]

@@ -5,21 +5,24 @@
 mod bounds;
 mod operating_point;
 #[cfg(feature = "study")]
-mod score_file;
-mod scores;
+pub(crate) mod score_file;
+pub(crate) mod scores;
 mod spelling;
 mod summary;
+#[cfg(test)]
+mod tests;
+mod trials;
 
 pub use bounds::Rate;
-#[cfg(feature = "study")]
-pub(crate) use bounds::subjects_needed;
 pub use operating_point::{OperatingPoint, Scope, Target};
-#[cfg(feature = "study")]
-pub use score_file::{as_text, plain_name, read_scores, write_scores};
-pub use scores::{Scores, Trial, Trials};
-#[cfg(feature = "study")]
-pub(crate) use spelling::{counted, percent};
 pub use summary::Summary;
+pub use trials::RULED_OUT;
 
-/// The score of a capture that physiology or physics rules out. No threshold is ever as low.
-pub const RULED_OUT: f64 = -10.0;
+pub(crate) use scores::Scores;
+#[cfg(feature = "study")]
+pub(crate) use {
+    bounds::subjects_needed,
+    score_file::{as_text, plain_name, write_scores},
+    spelling::{counted, percent},
+    trials::Trials,
+};

@@ -6,23 +6,39 @@ use serde::{Deserialize, Serialize};
 
 use super::bounds::subjects_needed;
 use super::spelling::percent;
+use super::trials::ROUNDING;
 use super::{RULED_OUT, Rate, Scores};
 use crate::error::fail;
 use crate::{Error, Result};
 
 /// The APCER that the default operating point allows any species.
 const DEFAULT_APCER: f64 = 0.01;
-/// That threshold hugs the attack scores, so the default moves this share of the way to the median live score.
+/// The threshold for that APCER lies just above the known attacks. The default is this share of the way from there to
+/// the median live score.
 const MARGIN: f64 = 0.15;
 /// The default never goes lower. An SVM's classes mix between −1 and 1, and a few known attacks that all scored low
 /// do not show that the next will.
 const LEAST_DEFAULT: f64 = 0.6;
+const MEDIAN: f64 = 0.5;
 /// The NPCER of the default operating point of a model that has seen no attacks.
 const LIVE_ONLY_NPCER: f64 = 0.05;
 /// An upper bound on the NPCER that is looser than this says too little to choose a model by.
 const USEFUL_BOUND: f64 = 0.05;
 
 /// What a threshold is to achieve.
+///
+/// ```
+/// use irislive::model::Model;
+/// use irislive::rates::Target;
+///
+/// let model = Model::reflex_default();
+/// let point = model.operating_point("apcer:0.05".parse()?)?;
+/// assert!(point.apcer <= Some(0.05));
+/// // The model's calibration has too few live captures to show one error in a million.
+/// assert!(model.operating_point(Target::Npcer(1e-6)).is_err());
+/// assert!(model.operating_point(Target::Npcer(1.5)).is_err());
+/// # Ok::<(), irislive::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Target {
     /// At most 1% of any attack species accepted, with a margin.
@@ -40,7 +56,7 @@ impl std::str::FromStr for Target {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let share = |text: &str| text.parse().ok().filter(|share| *share > 0.0 && *share < 1.0);
+        let share = |text: &str| text.parse().ok();
         let target = match text.split_once(':') {
             None if text == "default" => Some(Self::Default),
             None if text == "paper" => Some(Self::Paper),
@@ -48,10 +64,22 @@ impl std::str::FromStr for Target {
             Some(("npcer", rest)) => share(rest).map(Self::Npcer),
             _ => None,
         };
-        target.ok_or_else(|| {
-            Error::invalid("operating_point", "expected default, paper, apcer:X or npcer:X, with X between 0 and 1")
-        })
+        target.ok_or_else(invalid_target)?.checked()
     }
+}
+
+impl Target {
+    /// Refuses a rate that is not between 0 and 1.
+    fn checked(self) -> Result<Self> {
+        match self {
+            Self::Apcer(share) | Self::Npcer(share) if !(share > 0.0 && share < 1.0) => Err(invalid_target()),
+            _ => Ok(self),
+        }
+    }
+}
+
+fn invalid_target() -> Error {
+    Error::invalid("operating_point", "expected default, paper, apcer:X or npcer:X, with X between 0 and 1")
 }
 
 impl std::fmt::Display for Target {
@@ -113,13 +141,13 @@ pub struct OperatingPoint {
 
 impl OperatingPoint {
     /// The operating point that meets `target` on `scores`, or a refusal where they are too few to show it.
-    pub fn choose(scores: &Scores, target: Target) -> Result<Self> {
-        let threshold = threshold(scores, target).map_err(|error| error.in_field("operating_point"))?;
+    pub(crate) fn choose(scores: &Scores, target: Target) -> Result<Self> {
+        let threshold = threshold(scores, target.checked()?).map_err(|error| error.in_field("operating_point"))?;
         Ok(Self::at(scores, target.to_string(), threshold.max(RULED_OUT.next_up())))
     }
 
     /// The rates of `scores` at `threshold`.
-    pub fn at(scores: &Scores, name: String, threshold: f64) -> Self {
+    pub(crate) fn at(scores: &Scores, name: String, threshold: f64) -> Self {
         let (live, attacks) = (scores.npcer(threshold), scores.apcers(threshold));
         let worst = |of: fn(&Rate) -> f64| attacks.values().map(of).reduce(f64::max);
         Self {
@@ -137,7 +165,8 @@ impl OperatingPoint {
     }
 
     /// The APCER of the species that is accepted most. Of several, it is the one with the highest bound.
-    pub fn worst_species(&self) -> Option<Rate> {
+    #[cfg(feature = "study")]
+    pub(crate) fn worst_species(&self) -> Option<Rate> {
         self.attacks
             .values()
             .copied()
@@ -145,7 +174,8 @@ impl OperatingPoint {
     }
 
     /// The APCER of the species that has the highest upper bound.
-    pub fn least_proven_species(&self) -> Option<Rate> {
+    #[cfg(feature = "study")]
+    pub(crate) fn least_proven_species(&self) -> Option<Rate> {
         self.attacks.values().copied().max_by(|a, b| a.upper_bound.total_cmp(&b.upper_bound))
     }
 
@@ -163,13 +193,13 @@ impl OperatingPoint {
     }
 
     /// The same point, with its rates said to be those of `scope`.
-    pub fn measured_on(self, scope: Scope) -> Self {
+    pub(crate) fn measured_on(self, scope: Scope) -> Self {
         Self { scope: Some(scope), ..self }
     }
 
     /// Bounds on a verdict that must pass both this point and `other`: a live eye fails at most as often as in the two
     /// together, and an attack passes at most as often as in either. The threshold is this one's.
-    pub fn and(&self, other: &Self) -> Self {
+    pub(crate) fn and(&self, other: &Self) -> Self {
         let mut attacks = other.attacks.clone();
         for (species, &rate) in &self.attacks {
             attacks
@@ -207,7 +237,7 @@ impl std::fmt::Display for OperatingPoint {
 
 fn threshold(scores: &Scores, target: Target) -> Result<f64> {
     let check = |share: f64, count: usize, class: &str| {
-        let needed = (1.0 / share - 1e-9).ceil();
+        let needed = (1.0 / share - ROUNDING).ceil();
         if (count as f64) < needed {
             fail!(
                 OperatingPointRefused,
@@ -242,7 +272,7 @@ fn threshold(scores: &Scores, target: Target) -> Result<f64> {
                 .reduce(f64::max)
             {
                 Some(tight) => {
-                    (tight + MARGIN * (scores.live.threshold_rejecting(0.5) - tight).max(0.0)).max(LEAST_DEFAULT)
+                    (tight + MARGIN * (scores.live.threshold_rejecting(MEDIAN) - tight).max(0.0)).max(LEAST_DEFAULT)
                 }
                 None => scores.live.threshold_rejecting(LIVE_ONLY_NPCER),
             },

@@ -60,12 +60,12 @@ pub fn write_scores<'a>(
 }
 
 /// One spelling of a subject's or a species' name, whatever its letter case and however its accents are encoded.
-pub fn plain_name(name: &str) -> String {
+pub(crate) fn plain_name(name: &str) -> String {
     name.to_lowercase().nfc().collect()
 }
 
 /// Keeps a spreadsheet from reading a user's text as a formula, even one that splits cells at semicolons or tabs.
-pub fn as_text(cell: &str) -> Cow<'_, str> {
+pub(crate) fn as_text(cell: &str) -> Cow<'_, str> {
     let is_formula = |part: &str| part.starts_with(['=', '+', '-', '@', '\t', '\r']);
     let parts = cell.split_inclusive([';', '\t', '\r', '\n']);
     match parts.clone().any(is_formula) {

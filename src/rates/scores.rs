@@ -4,69 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{RULED_OUT, Rate};
-
-/// One presentation: its score, and a number that it shares with the others of its subject.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Trial(pub f64, pub u32);
-
-/// The presentations of one class, lowest score first.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(from = "Vec<Trial>")]
-pub struct Trials(Vec<Trial>);
-
-impl From<Vec<Trial>> for Trials {
-    fn from(mut trials: Vec<Trial>) -> Self {
-        trials.sort_by(|a, b| a.0.total_cmp(&b.0));
-        Self(trials)
-    }
-}
-
-impl std::ops::Deref for Trials {
-    type Target = [Trial];
-
-    fn deref(&self) -> &[Trial] {
-        &self.0
-    }
-}
-
-impl Trials {
-    /// How many score below `threshold`.
-    pub fn below(&self, threshold: f64) -> usize {
-        self.partition_point(|trial| trial.0 < threshold)
-    }
-
-    /// The share that score below `threshold`.
-    pub fn share_below(&self, threshold: f64) -> f64 {
-        self.below(threshold) as f64 / self.len() as f64
-    }
-
-    /// The share that reach `threshold`.
-    pub fn share_accepted(&self, threshold: f64) -> f64 {
-        (self.len() - self.below(threshold)) as f64 / self.len() as f64
-    }
-
-    /// The most errors that keep the rate within `share`.
-    fn allowance(&self, share: f64) -> usize {
-        ((share * self.len() as f64 + 1e-9) as usize).min(self.len() - 1)
-    }
-
-    /// The lowest score whose accepted share is at most `share`, or else just above the highest.
-    fn threshold_accepting(&self, share: f64) -> f64 {
-        let lowest = self.lowest_threshold_accepting(share);
-        self.get(self.below(lowest)).map_or(lowest, |trial| trial.0)
-    }
-
-    /// The lowest threshold of all whose accepted share is at most `share`. There must be a trial.
-    pub fn lowest_threshold_accepting(&self, share: f64) -> f64 {
-        self[self.len() - 1 - self.allowance(share)].0.next_up()
-    }
-
-    /// The highest threshold that rejects at most `share`. There must be a trial.
-    pub fn threshold_rejecting(&self, share: f64) -> f64 {
-        self[self.allowance(share)].0
-    }
-}
+use super::Rate;
+use super::trials::{RULED_OUT, Trial, Trials};
 
 /// Live presentations, and attacks by species. No species is empty.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -89,7 +28,7 @@ impl Scores {
         Self { live_retakes: None, ..Self::gather_with_retakes(scored) }
     }
 
-    /// The same, where a presentation that must be retaken has no score. Such an attack counts as not accepted.
+    /// Gathers rows in which a presentation that must be retaken has no score. Such an attack counts as not accepted.
     pub fn gather_with_retakes<'a>(
         rows: impl IntoIterator<Item = (Option<&'a str>, Option<&'a str>, Option<f64>)>,
     ) -> Self {
@@ -99,7 +38,7 @@ impl Scores {
             let next = numbers.len() as u32;
             let subject = *numbers.entry(subject.ok_or(index)).or_insert(next);
             match score.or(species.map(|_| RULED_OUT)) {
-                Some(score) => classes.entry(species).or_default().push(Trial(score, subject)),
+                Some(score) => classes.entry(species).or_default().push(Trial { score, subject }),
                 None => live_retakes.push(subject),
             }
         }
@@ -110,7 +49,7 @@ impl Scores {
 
     /// The share of live presentations that were sent back to be retaken, where those were counted.
     pub fn retakes(&self) -> Option<Rate> {
-        let retakes = self.live_retakes.as_ref()?.iter().map(|&subject| Trial(RULED_OUT, subject));
+        let retakes = self.live_retakes.as_ref()?.iter().map(|&subject| Trial { score: RULED_OUT, subject });
         Some(Rate::of(retakes.len(), &self.live.iter().copied().chain(retakes).collect::<Vec<_>>()))
     }
 
@@ -137,8 +76,12 @@ impl Scores {
 
     /// Every distinct score, and one above them all: the thresholds at which a rate changes.
     pub fn thresholds(&self) -> Vec<f64> {
-        let mut scores: Vec<f64> =
-            self.attacks.values().chain([&self.live]).flat_map(|trials| trials.iter().map(|trial| trial.0)).collect();
+        let mut scores: Vec<f64> = self
+            .attacks
+            .values()
+            .chain([&self.live])
+            .flat_map(|trials| trials.iter().map(|trial| trial.score))
+            .collect();
         scores.sort_by(f64::total_cmp);
         scores.dedup();
         scores.extend(scores.last().map(|highest| highest.next_up()));

@@ -4,6 +4,9 @@ use serde::Serialize;
 
 use super::{OperatingPoint, Scores};
 
+/// The APCERs at which BPCER10, BPCER20 and BPCER100 are read.
+const PUBLISHED_APCERS: [f64; 3] = [0.1, 0.05, 0.01];
+
 /// Error rates as fractions. Each is `null` unless there are both live presentations and attacks.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Summary {
@@ -11,9 +14,9 @@ pub struct Summary {
     pub eer: Option<f64>,
     /// The BPCER (NPCER) where the worst species has an APCER of 10%.
     pub bpcer10: Option<f64>,
-    /// The same at 5%.
+    /// The BPCER where it has an APCER of 5%.
     pub bpcer20: Option<f64>,
-    /// The same at 1%.
+    /// The BPCER where it has an APCER of 1%.
     pub bpcer100: Option<f64>,
     /// The thresholds and counts behind those three.
     pub points: Vec<OperatingPoint>,
@@ -21,12 +24,13 @@ pub struct Summary {
 
 impl Summary {
     /// The figures of `scores`.
+    #[doc(hidden)]
     pub fn of(scores: &Scores) -> Self {
         let point = |share: f64| {
             let threshold = scores.threshold_for_apcer(share).filter(|_| !scores.live.is_empty())?;
             Some(OperatingPoint::at(scores, format!("apcer:{share}"), threshold))
         };
-        let points = [0.1, 0.05, 0.01].map(point);
+        let points = PUBLISHED_APCERS.map(point);
         let [bpcer10, bpcer20, bpcer100] = points.each_ref().map(|point| point.as_ref().map(|point| point.npcer));
         Self { eer: scores.eer(), bpcer10, bpcer20, bpcer100, points: points.into_iter().flatten().collect() }
     }

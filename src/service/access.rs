@@ -6,8 +6,11 @@ use super::{Caller, Role, Service};
 use crate::Result;
 use crate::error::fail;
 
+/// What comes before the key in `Authorization`.
+const SCHEME: &[u8] = b"bearer ";
+
 /// The headers of a request that say who sent it.
-pub struct Credentials<'a> {
+pub(crate) struct Credentials<'a> {
     /// `Authorization`.
     pub authorization: Option<&'a [u8]>,
     /// `Host`, or HTTP/2's authority.
@@ -21,7 +24,7 @@ pub struct Credentials<'a> {
 impl Service {
     /// The caller that `credentials` show. Whether keys are needed follows from the flags alone, so a key file that
     /// loses its last key closes the service and does not open it.
-    pub fn authenticate(&self, credentials: &Credentials) -> Result<Caller> {
+    pub(crate) fn authenticate(&self, credentials: &Credentials) -> Result<Caller> {
         let config = &self.config;
         let Some(authorization) = credentials.authorization.filter(|_| config.has_keys()) else {
             if !(config.allow_anonymous || (!config.has_api_keys() && config.listen.ip().is_loopback())) {
@@ -29,7 +32,8 @@ impl Service {
             }
             return self.refuse_foreign_pages(credentials).map(|()| Caller::anonymous());
         };
-        let bearer = authorization.split_at_checked(7).filter(|(scheme, _)| scheme.eq_ignore_ascii_case(b"bearer "));
+        let bearer =
+            authorization.split_at_checked(SCHEME.len()).filter(|(scheme, _)| scheme.eq_ignore_ascii_case(SCHEME));
         match bearer.and_then(|(_, key)| self.keys.get().caller(key.trim_ascii())) {
             Some(caller) => Ok(caller),
             None => fail!(Unauthorized, "the key is not known"),

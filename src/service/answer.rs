@@ -11,7 +11,7 @@ use crate::{Code, Error, Result};
 /// A verdict as the service sends it.
 #[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
 #[schema(as = Answer)]
-pub struct AnswerBody {
+pub(crate) struct AnswerBody {
     /// The verdict.
     #[serde(flatten)]
     pub verdict: Verdict,
@@ -45,17 +45,18 @@ pub struct Answer {
 pub(super) type Members = IndexMap<String, Box<RawValue>>;
 
 pub(super) fn members_of(object: &impl Serialize) -> Result<Members> {
-    serde_json::to_string(object).and_then(|json| serde_json::from_str(&json)).map_err(broken)
+    serde_json::to_string(object).and_then(|json| serde_json::from_str(&json)).map_err(json_error)
 }
 
-pub(super) fn broken(cause: serde_json::Error) -> Error {
+/// The error for JSON of the service's own that it cannot write or read back.
+pub(super) fn json_error(cause: serde_json::Error) -> Error {
     Error::new(Code::Internal, cause)
 }
 
 impl Answer {
     /// The answer in a `record`: its members up to the first that only a record has.
     pub(super) fn of_record(record: &str, is_replay: bool) -> Result<Self> {
-        let members: Members = serde_json::from_str(record).map_err(broken)?;
+        let members: Members = serde_json::from_str(record).map_err(json_error)?;
         Ok(Self { members: members.into_iter().take_while(|(name, _)| name != "created_at").collect(), is_replay })
     }
 
@@ -69,15 +70,16 @@ impl Answer {
     }
 
     /// Adds to each of the best frames the PNG that `crop` makes of it.
-    pub(super) fn add_pngs(&mut self, crop: impl Fn(super::crops::Offered) -> Result<Vec<u8>>) -> Result<()> {
+    pub(super) fn add_pngs(&mut self, crop: impl Fn(super::crops::OfferedFrame) -> Result<Vec<u8>>) -> Result<()> {
         let Some(member) = self.members.get_mut("best_frames") else { return Ok(()) };
-        let mut frames: Vec<Members> = serde_json::from_str(member.get()).map_err(broken)?;
-        for (frame, offered) in frames.iter_mut().zip(serde_json::from_str::<Vec<_>>(member.get()).map_err(broken)?) {
+        let mut frames: Vec<Members> = serde_json::from_str(member.get()).map_err(json_error)?;
+        for (frame, offered) in frames.iter_mut().zip(serde_json::from_str::<Vec<_>>(member.get()).map_err(json_error)?)
+        {
             frame.insert(
                 "png".into(),
-                to_raw_value(&base64::prelude::BASE64_STANDARD.encode(crop(offered)?)).map_err(broken)?,
+                to_raw_value(&base64::prelude::BASE64_STANDARD.encode(crop(offered)?)).map_err(json_error)?,
             );
         }
-        to_raw_value(&frames).map(|frames| *member = frames).map_err(broken)
+        to_raw_value(&frames).map(|frames| *member = frames).map_err(json_error)
     }
 }

@@ -8,7 +8,7 @@ use crate::{Error, Result};
 
 /// How many attempts were forgotten.
 #[derive(Serialize, utoipa::ToSchema)]
-pub struct Cleared {
+pub(crate) struct Cleared {
     /// Their number.
     pub cleared: u64,
 }
@@ -29,7 +29,7 @@ impl Call {
 
 impl Upload {
     /// Gives the `subject` all its attempts back, under the key that `caller` names or under every key.
-    pub async fn clear_attempts(self) -> Result<Cleared> {
+    pub(crate) async fn clear_attempts(self) -> Result<Cleared> {
         let subject = self.fields.subject.ok_or_else(|| Error::missing("subject"))?;
         let cleared = self.call.service.store.clear_attempts(subject, self.fields.caller).await?;
         tracing::info!(cleared, "a subject's attempts were cleared");

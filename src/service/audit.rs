@@ -5,14 +5,15 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 use uuid::Uuid;
 
-use super::answer::broken;
-use super::ledger::Need;
+use super::answer::json_error;
+use super::resources::Need;
 use super::{AuditRecord, Call, Fields, Role, Upload};
 use crate::error::fail;
 use crate::store::{MOST_PAGE_BYTES, Page, Search};
 use crate::verify::Outcome;
 use crate::{Code, Error, Result};
 
+/// How many records a page has unless the caller says, and the most that it may ask for.
 const DEFAULT_LIMIT: u32 = 50;
 const MOST_LIMIT: u32 = 1000;
 
@@ -31,14 +32,14 @@ impl TryFrom<Page> for Verifications {
 
     fn try_from(Page { rows, next }: Page) -> Result<Self> {
         let verifications =
-            rows.into_iter().map(|row| RawValue::from_string(row.record).map_err(broken)).collect::<Result<_>>()?;
+            rows.into_iter().map(|row| RawValue::from_string(row.record).map_err(json_error)).collect::<Result<_>>()?;
         Ok(Self { verifications, next: next.map(|cursor| cursor.to_string()) })
     }
 }
 
 impl Fields {
     /// The request that the fields of a search make.
-    pub fn search(&self) -> Result<Search> {
+    pub(crate) fn search(&self) -> Result<Search> {
         let outcomes = [Outcome::Live, Outcome::Attack, Outcome::Undetermined].map(<&str>::from);
         if self.verdict.as_deref().is_some_and(|verdict| !outcomes.contains(&verdict)) {
             return Err(Error::invalid("verdict", "expected live, attack or undetermined"));
@@ -69,9 +70,9 @@ fn time(field: &str, text: &str) -> Result<Timestamp> {
 
 impl Call {
     /// The [`AuditRecord`] of `request_id` as JSON. To anyone but its maker and the admin, it does not exist.
-    pub async fn verification(&self, request_id: &str) -> Result<String> {
+    pub(crate) async fn verification(&self, request_id: &str) -> Result<String> {
         let found = match Uuid::try_parse(request_id) {
-            Ok(id) => self.in_turn(self.service.store.verification(&id.to_string())).await?,
+            Ok(id) => self.query(self.service.store.verification(&id.to_string())).await?,
             Err(_) => None,
         };
         let visible = found.filter(|row| self.caller.role == Role::Admin || *row.caller == *self.caller.id);
@@ -83,7 +84,7 @@ impl Call {
 
 impl Upload {
     /// The records that the fields ask for.
-    pub async fn search(self) -> Result<Verifications> {
+    pub(crate) async fn search(self) -> Result<Verifications> {
         let (mut search, call) = (self.fields.search()?, &self.call);
         let own = call.caller.id.to_string();
         match call.caller.role {
@@ -98,7 +99,7 @@ impl Upload {
             _ => {}
         }
         let store = &call.service.store;
-        let found = call.in_turn(async {
+        let found = call.query(async {
             if (search.verdict.is_some() || search.transaction_id.is_some()) && store.index_old_records().await? {
                 fail!(
                     Unavailable,
@@ -107,8 +108,8 @@ impl Upload {
             }
             // The page is held as rows, and then as the answer.
             let _memory = call
-                .account
-                .take(Need::Scratch((2 * MOST_PAGE_BYTES).min(call.service.config.memory_budget() / 2)))
+                .resources
+                .acquire(Need::Scratch((2 * MOST_PAGE_BYTES).min(call.service.config.memory_budget() / 2)))
                 .await?;
             store.search(&search).await?.try_into()
         });

@@ -9,7 +9,7 @@ use crate::{Error, Result};
 
 impl Upload {
     /// Whether the capture is fit to be judged.
-    pub async fn check(mut self) -> Result<Report> {
+    pub(crate) async fn check(mut self) -> Result<Report> {
         if !self.images.is_empty() {
             return self.check_pair().await;
         }

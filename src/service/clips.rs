@@ -6,9 +6,10 @@ use std::sync::Arc;
 use tokio::sync::mpsc;
 
 use super::Call;
-use super::ledger::{Grant, Need};
-use super::memory::{Growing, JobBudget};
-use super::pool::failed;
+use super::job_budget::JobBudget;
+use super::memory::GrowingReservation;
+use super::pool::job_failed;
+use super::resources::{Need, Permit};
 use crate::Result;
 use crate::capture::{Arriving, Budget, ClipFrame, Limits, RawShape, Reservation, Timing};
 
@@ -19,7 +20,7 @@ const BATCH_BYTES: usize = 1 << 20;
 /// A clip that is arriving, with the memory that it takes.
 pub(super) struct Clip {
     pub(super) arriving: Arriving,
-    pub(super) memory: Growing,
+    pub(super) memory: GrowingReservation,
 }
 
 /// A frame out of a clip.
@@ -28,7 +29,7 @@ pub(super) struct ReadFrame {
     /// Whether it comes early enough to matter.
     pub(super) is_needed: bool,
     /// The memory of its file.
-    pub(super) grant: Grant,
+    pub(super) permit: Permit,
 }
 
 type Source = Box<dyn Iterator<Item = Result<ReadFrame>> + Send + 'static>;
@@ -44,7 +45,7 @@ pub(super) enum ClipReader {
 /// A request's budget, which also keeps the clip's own bytes in it for as long as any reader has the file open.
 struct ClipBudget {
     budget: JobBudget,
-    _file: Growing,
+    _file: GrowingReservation,
 }
 
 impl Budget for ClipBudget {
@@ -74,14 +75,18 @@ impl ClipReader {
             let frames = clip.arriving.finish(raw, &limits, budget.clone())?;
             Ok(Box::new(frames.until(timing, end_s).map(move |item| {
                 let (frame, is_needed) = item?;
-                Ok(ReadFrame { grant: budget.budget.take(Need::Memory(frame.picture.file_bytes()))?, frame, is_needed })
+                Ok(ReadFrame {
+                    permit: budget.budget.acquire(Need::Memory(frame.picture.file_bytes()))?,
+                    frame,
+                    is_needed,
+                })
             })))
         };
         call.set_busy(true);
         if !is_video {
             return Ok(Self::Batches { source: Some(call.run(0, open).await?.into()), batch: VecDeque::new() });
         }
-        let (turn, (sender, receiver)) = (call.account.take(Need::Video).await?, mpsc::channel(1));
+        let (turn, (sender, receiver)) = (call.resources.acquire(Need::Video).await?, mpsc::channel(1));
         tokio::task::spawn_blocking(move || {
             let _turn = turn;
             let frames = open().unwrap_or_else(|error| Box::new([Err(error)].into_iter()));
@@ -92,10 +97,10 @@ impl ClipReader {
 
     pub(super) async fn next(&mut self, call: &Call) -> Result<Option<ReadFrame>> {
         match self {
-            Self::Video(frames) => frames.recv().await.ok_or_else(failed)?,
+            Self::Video(frames) => frames.recv().await.ok_or_else(job_failed)?,
             Self::Batches { source, batch } => {
                 if let Some(rest) = source.take_if(|_| batch.is_empty()) {
-                    let rest = rest.into_inner().map_err(|_| failed())?;
+                    let rest = rest.into_inner().map_err(|_| job_failed())?;
                     let (rest, frames) = call.run(0, move || Ok(read_batch(rest))).await?;
                     (*source, *batch) = (rest.map(Into::into), frames);
                 }

@@ -2,13 +2,15 @@
 
 use jiff::Timestamp;
 
-use super::challenges::check_arrival;
-use super::retries::{Earlier, reused};
-use super::{Choice, Light, Method, Upload};
+use super::earlier_call::EarlierCall;
 use crate::store::Challenge;
 use crate::verify::{Judge, Stimulus};
 use crate::{Code, Error, Result};
 
+/// An answer may come this much before the challenge's nominal end, since its last frame is taken before that.
+const LAST_FRAME_S: f64 = 0.1;
+
+/// All that a reflex is judged by, besides its capture.
 #[derive(Clone)]
 pub(super) struct Criteria {
     pub(super) judge: Judge,
@@ -18,72 +20,38 @@ pub(super) struct Criteria {
     /// The id of the attempt, where it was counted before its outcome was known.
     pub(super) counted_attempt: Option<String>,
     /// The call that this one repeats.
-    pub(super) earlier: Option<Earlier>,
+    pub(super) earlier: Option<EarlierCall>,
 }
 
 impl Criteria {
+    /// Refuses an answer to a challenge that arrived too early or too late.
     pub(super) fn check_arrival(&self, arrived_at: Timestamp) -> Result<()> {
         self.challenge.iter().try_for_each(|challenge| check_arrival(challenge, arrived_at))
     }
 }
 
-impl Upload {
-    pub(super) async fn criteria(&self, choice: &Choice, light: Light) -> Result<Criteria> {
-        if let Some(earlier) = self.call.earlier(self.retry_key).await? {
-            return self.criteria_of(earlier, choice, light).await;
-        }
-        match self.new_criteria(choice, light.clone()).await {
-            // The first call may have been recorded since the look above.
-            Err(error) if matches!(error.code, Code::InvalidChallenge | Code::TooManyAttempts) => {
-                self.criteria_of(self.call.earlier(self.retry_key).await?.ok_or(error)?, choice, light).await
-            }
-            criteria => criteria,
-        }
-    }
-
-    async fn new_criteria(&self, choice: &Choice, light: Light) -> Result<Criteria> {
-        let (call, fields) = (&self.call, &self.fields);
-        let (stimulus, challenge) = match light {
-            Light::Timed(flash) => (Stimulus::Light(flash), None),
-            Light::Challenge(id) => {
-                let challenge = call.open_challenge(&id).await?;
-                check_same("subject", &fields.subject, &challenge.subject)?;
-                check_same("transaction_id", &fields.transaction_id, &challenge.transaction_id)?;
-                (Stimulus::Challenge(challenge.flashes.clone()), Some(challenge))
-            }
-        };
-        let judge = call.reflex_judge(choice).await?;
-        let mut counted_attempt =
-            challenge.as_ref().filter(|drawn| drawn.subject.is_some()).map(|drawn| drawn.id.clone());
-        // A stream says `live` early and anything else late, so one that was given up in between must count too.
-        if let (Method::Stream, None, Some(subject)) = (call.method, &counted_attempt, &fields.subject) {
-            call.in_turn(call.service.store.begin_attempt(call.attempt(&call.request_id, subject))).await?;
-            counted_attempt = Some(call.request_id.clone());
-        }
-        Ok(Criteria { judge, stimulus, challenge, counted_attempt, earlier: None })
-    }
-
-    /// A retry is measured as the first call was, though its challenge is used up and another model may be active.
-    async fn criteria_of(&self, earlier: Earlier, choice: &Choice, light: Light) -> Result<Criteria> {
-        let stimulus = match (light, &earlier.challenge, &earlier.stimulus) {
-            (Light::Timed(flash), None, Some(_)) => Stimulus::Light(flash),
-            (Light::Challenge(_), Some(_), Some(lights)) => Stimulus::Challenge(lights.flashes.clone()),
-            _ => return Err(reused("light")),
-        };
-        let judge = match self.call.reflex_judge(&Choice { model: earlier.reflex_model(), ..choice.clone() }).await {
-            Ok(judge) => judge,
-            // The answer is the recorded one, so any judge will do for finding the capture's digest.
-            Err(_) => {
-                self.call.reflex_judge(&Choice { model: None, target: Default::default(), ..choice.clone() }).await?
-            }
-        };
-        Ok(Criteria { judge, stimulus, challenge: None, counted_attempt: None, earlier: Some(earlier) })
-    }
-}
-
+/// Refuses an id that differs from the one with which the challenge was drawn.
 pub(super) fn check_same(field: &str, sent: &Option<String>, drawn: &Option<String>) -> Result<()> {
     match sent.as_ref().zip(drawn.as_ref()) {
         Some((sent, drawn)) if sent != drawn => Err(Error::invalid(field, "the challenge was drawn with another")),
         _ => Ok(()),
     }
+}
+
+/// Refuses an answer whose last byte `arrived_at` a time before the flashes could have been run, or after they expired.
+fn check_arrival(challenge: &Challenge, arrived_at: Timestamp) -> Result<()> {
+    let elapsed_s = arrived_at.duration_since(challenge.issued_at).as_secs_f64();
+    if elapsed_s + LAST_FRAME_S < challenge.duration_s {
+        let problem =
+            format!("the answer came {elapsed_s:.3} s after a challenge that takes {} s to run", challenge.duration_s);
+        return Err(Error::new(Code::ChallengeTooEarly, problem).in_field("challenge"));
+    }
+    check_unexpired(challenge, arrived_at)
+}
+
+pub(super) fn check_unexpired(challenge: &Challenge, at: Timestamp) -> Result<()> {
+    if at >= challenge.expires_at {
+        return Err(Error::new(Code::InvalidChallenge, "it has expired; ask for a new one").in_field("challenge"));
+    }
+    Ok(())
 }

@@ -11,7 +11,7 @@ const TOP_MARGIN: f64 = 0.2;
 
 /// A best frame, as an answer has it.
 #[derive(Deserialize)]
-pub(super) struct Offered {
+pub(super) struct OfferedFrame {
     pub(super) index: usize,
     iris: Iris,
 }
@@ -23,7 +23,7 @@ struct Iris {
     r: f64,
 }
 
-impl Offered {
+impl OfferedFrame {
     /// The iris in `picture` as a PNG: centred, at its own scale, and black where the margins leave the frame.
     pub(super) fn crop(&self, picture: &Picture) -> Result<Vec<u8>> {
         let (frame, Iris { x, y, r }) = (picture.decode()?, &self.iris);

@@ -6,6 +6,8 @@ use crate::{Error, Result};
 
 /// The longest text, in bytes.
 const MOST_TEXT_BYTES: usize = 256;
+/// An error quotes this much of a value, which is enough to recognise it.
+const MOST_QUOTED_BYTES: usize = 40;
 /// Room for one number of a list that is sent as text, with its separator.
 const NUMBER_BYTES: usize = 40;
 
@@ -304,7 +306,9 @@ fn items(list: &str) -> impl Iterator<Item = &str> {
 impl Value<'_> {
     fn is_not(&self, expected: &str) -> Error {
         match self {
-            Self::Text(text) => invalid(format!("{:?} is not {expected}", &text[..text.floor_char_boundary(40)])),
+            Self::Text(text) => {
+                invalid(format!("{:?} is not {expected}", &text[..text.floor_char_boundary(MOST_QUOTED_BYTES)]))
+            }
             _ => invalid(format!("expected {expected}")),
         }
     }

@@ -7,9 +7,9 @@ use std::time::Instant;
 
 use super::Call;
 use super::clips::{Clip, ClipReader, ReadFrame};
-use super::ledger::{Grant, Need};
-use super::memory::Growing;
+use super::memory::GrowingReservation;
 use super::metrics::record_stage;
+use super::resources::{Need, Permit};
 use crate::capture::{ClipFrame, Picture, RawShape, Timing};
 use crate::verify::{Feed, Prepared, Sequence};
 use crate::{Error, Result};
@@ -29,7 +29,7 @@ struct Job {
     done: Pin<Box<dyn Future<Output = Result<()>> + Send + Sync>>,
     bytes: usize,
     /// A decoded frame may wait for its turn after its job has ended, so both hold its memory.
-    _memory: Arc<(Grant, Arc<Option<Grant>>)>,
+    _memory: Arc<(Permit, Arc<Option<Permit>>)>,
 }
 
 /// The frames of one request. Dropping it cancels those that no worker has taken.
@@ -38,11 +38,11 @@ pub(super) struct Frames {
     feed: Arc<Feed>,
     /// Oldest first.
     jobs: VecDeque<Job>,
-    measurements: Growing,
+    measurements: GrowingReservation,
     pub(super) count: usize,
     /// Whether any frame may have to be sent back, so that all that are measured must be kept as they came.
     pub(super) keeps_pictures: bool,
-    kept: Vec<(usize, Picture, Arc<Option<Grant>>)>,
+    kept: Vec<(usize, Picture, Arc<Option<Permit>>)>,
 }
 
 impl Frames {
@@ -51,7 +51,7 @@ impl Frames {
             call,
             feed: Arc::default(),
             jobs: VecDeque::new(),
-            measurements: Growing::default(),
+            measurements: GrowingReservation::default(),
             count: 0,
             keeps_pictures: false,
             kept: Vec::new(),
@@ -69,7 +69,7 @@ impl Frames {
         &mut self,
         field: &'static str,
         frame: ClipFrame,
-        file: Option<Grant>,
+        file: Option<Permit>,
         is_needed: bool,
     ) -> Result<()> {
         let decoded_bytes = if is_needed { frame.picture.frame_bytes() } else { 0 };
@@ -83,7 +83,7 @@ impl Frames {
         if self.keeps_pictures && is_needed {
             self.kept.push((index, frame.picture.clone(), file.clone()));
         }
-        let memory = Arc::new((self.call.account.take(Need::Memory(decoded_bytes)).await?, file));
+        let memory = Arc::new((self.call.resources.acquire(Need::Memory(decoded_bytes)).await?, file));
         let (feed, budget, held) = (self.feed.clone(), self.call.budget(), memory.clone());
         self.count += 1;
         let done = self.call.service.pool.run(&self.call.caller.id, move || {
@@ -130,8 +130,8 @@ impl Frames {
     ) -> Result<()> {
         let (digest, call) = (clip.arriving.digest(), self.call.clone());
         let mut reader = ClipReader::open(&call, clip, raw, timing, end_s).await?;
-        while let Some(ReadFrame { frame, is_needed, grant }) = reader.next(&call).await? {
-            self.push("clip", frame, Some(grant), is_needed).await?;
+        while let Some(ReadFrame { frame, is_needed, permit }) = reader.next(&call).await? {
+            self.push("clip", frame, Some(permit), is_needed).await?;
         }
         self.finish(self.jobs.len()).await?;
         self.feed.with(|sequence| sequence.file_digest = Some(digest));
@@ -145,6 +145,6 @@ impl Frames {
     ) -> Result<T> {
         self.finish(self.jobs.len()).await?;
         let feed = self.feed.clone();
-        self.call.judging(0, move || feed.with(|sequence| read(sequence))).await
+        self.call.run_judge(0, move || feed.with(|sequence| read(sequence))).await
     }
 }

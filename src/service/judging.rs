@@ -3,9 +3,10 @@
 use jiff::Timestamp;
 
 use super::clips::ClipReader;
-use super::conclusion::Judged;
-use super::criteria::{Criteria, check_same};
+use super::commit::JudgedCapture;
+use super::criteria::Criteria;
 use super::metrics::record_stage;
+use super::stream::Stream;
 use super::{Answer, Field, Method, PairRequest, SequenceRequest, TraceRequest, Upload};
 use crate::capture::{Picture, Preview, Timing};
 use crate::model::Kind;
@@ -26,25 +27,20 @@ pub enum StreamUpdate {
     Done(Box<Answer>),
 }
 
-/// A stream that has had its first frame.
-pub(super) struct Stream {
-    criteria: Criteria,
-    watch: Watch,
-}
-
-impl Stream {
-    /// Refuses a late id that is not its challenge's.
-    pub(super) fn check_transaction_id(&self, id: &Option<String>) -> Result<()> {
-        self.criteria
-            .challenge
-            .iter()
-            .try_for_each(|challenge| check_same("transaction_id", id, &challenge.transaction_id))
-    }
+/// Whether a stream ends at its latest frame.
+#[derive(Clone, Copy)]
+enum Ending {
+    /// It ends when it has a verdict.
+    OnVerdict,
+    /// It is a retry, and its first call went on past this frame.
+    NotYet,
+    /// It is a retry, and its first call ended at this frame.
+    Now,
 }
 
 impl Upload {
     /// For a stream, what the latest frame has settled.
-    pub async fn step(&mut self) -> Result<Option<StreamUpdate>> {
+    pub(crate) async fn step(&mut self) -> Result<Option<StreamUpdate>> {
         let (arrived_at, count) = (Timestamp::now(), self.frames.count);
         let SequenceRequest { choice, light, timing, .. } = self.requiring_challenge()?.fields.sequence()?;
         let Stream { criteria, mut watch } = match self.stream.take() {
@@ -56,15 +52,16 @@ impl Upload {
             other => other,
         };
         let Criteria { judge, stimulus, .. } = criteria.clone();
-        // A retry ends at the frame at which its first call did.
-        let (last, times) = (
-            criteria.earlier.as_ref().map(|earlier| earlier.frame_count.is_none_or(|last| count >= last)),
-            timing.clone(),
-        );
+        let ending = match criteria.earlier.as_ref().map(|earlier| earlier.frame_count) {
+            None => Ending::OnVerdict,
+            Some(Some(last)) if count < last => Ending::NotYet,
+            Some(_) => Ending::Now,
+        };
+        let times = timing.clone();
         let step = move |sequence: &_| {
-            let progress = match (watch.step(&judge, sequence, &times, &stimulus)?, last) {
-                (Progress::Done(_), Some(false)) => Progress::Waiting,
-                (Progress::Waiting | Progress::Trouble(_), Some(true)) => {
+            let progress = match (watch.step(&judge, sequence, &times, &stimulus)?, ending) {
+                (Progress::Done(_), Ending::NotYet) => Progress::Waiting,
+                (Progress::Waiting | Progress::Trouble(_), Ending::Now) => {
                     Progress::Done(Box::new(judge.sequence(sequence, &times, &stimulus)?))
                 }
                 (progress, _) => progress,
@@ -77,8 +74,8 @@ impl Upload {
             Progress::Trouble(reason) => Some(StreamUpdate::Trouble(count - 1, reason)),
             Progress::Done(verdict) => {
                 criteria.check_arrival(arrived_at)?;
-                let judged = Judged { verdict: *verdict, criteria: Some(criteria), timing: Some(timing) };
-                return Ok(Some(StreamUpdate::Done(Box::new(self.conclude(judged).await?))));
+                let judged = JudgedCapture { verdict: *verdict, criteria: Some(criteria), timing: Some(timing) };
+                return Ok(Some(StreamUpdate::Done(Box::new(self.commit_verdict(judged).await?))));
             }
         };
         self.stream = Some(Stream { criteria, watch });
@@ -86,28 +83,30 @@ impl Upload {
     }
 
     /// The verdict, once everything has arrived.
-    pub async fn verify(mut self) -> Result<Answer> {
+    pub(crate) async fn verify(mut self) -> Result<Answer> {
         record_stage("upload", self.call.started);
         let judged = match self.call.method {
             Method::Trace => self.trace().await?,
-            Method::Pair => Judged { verdict: self.pair(self.fields.pair()?).await?, criteria: None, timing: None },
+            Method::Pair => {
+                JudgedCapture { verdict: self.pair(self.fields.pair()?).await?, criteria: None, timing: None }
+            }
             Method::Combined => self.combined().await?,
             _ => self.sequence(self.requiring_challenge()?.fields.sequence()?, Timestamp::now()).await?,
         };
-        self.conclude(judged).await
+        self.commit_verdict(judged).await
     }
 
     /// The measurements of the `image`.
-    pub async fn inspect(self) -> Result<Inspection> {
+    pub(crate) async fn inspect(self) -> Result<Inspection> {
         let picture = self.picture(Field::Image).await?.ok_or_else(|| Error::missing("image"))?;
         let scratch_bytes = still_bytes(&[&picture]);
         self.call
-            .judging(scratch_bytes, move || Ok(inspect(&picture.decode().map_err(|error| error.in_field("image"))?)))
+            .run_judge(scratch_bytes, move || Ok(inspect(&picture.decode().map_err(|error| error.in_field("image"))?)))
             .await
     }
 
     /// Pictures that a browser can show: of the `image`, or of the `frames` of the `clip`.
-    pub async fn preview(mut self) -> Result<Vec<Preview>> {
+    pub(crate) async fn preview(mut self) -> Result<Vec<Preview>> {
         let indices = self.fields.frames.take().unwrap_or_default();
         if indices.iter().any(|&index| index as usize as f64 != index) {
             return Err(Error::invalid("frames", "expected frame numbers separated by commas"));
@@ -145,18 +144,18 @@ impl Upload {
         }
     }
 
-    async fn trace(&mut self) -> Result<Judged> {
+    async fn trace(&mut self) -> Result<JudgedCapture> {
         let arrived_at = Timestamp::now();
         self.requiring_challenge()?;
         let TraceRequest { choice, light, trace } = self.fields.trace(self.table.take())?;
         let criteria = self.criteria(&choice, light).await?;
         criteria.check_arrival(arrived_at)?;
         let Criteria { judge, stimulus, .. } = criteria.clone();
-        let verdict = self.call.judging(BYTES_A_SAMPLE * trace.t_s().len(), move || judge.trace(&trace, &stimulus));
-        Ok(Judged { verdict: verdict.await?, criteria: Some(criteria), timing: None })
+        let verdict = self.call.run_judge(BYTES_A_SAMPLE * trace.t_s().len(), move || judge.trace(&trace, &stimulus));
+        Ok(JudgedCapture { verdict: verdict.await?, criteria: Some(criteria), timing: None })
     }
 
-    async fn sequence(&mut self, request: SequenceRequest, arrived_at: Timestamp) -> Result<Judged> {
+    async fn sequence(&mut self, request: SequenceRequest, arrived_at: Timestamp) -> Result<JudgedCapture> {
         let SequenceRequest { choice, light, timing, raw } = request;
         let criteria = match self.stream.take() {
             Some(stream) => stream.criteria,
@@ -170,7 +169,7 @@ impl Upload {
         }
         let times = timing.clone();
         let verdict = self.frames.with(move |sequence| judge.sequence(sequence, &times, &stimulus)).await?;
-        Ok(Judged { verdict, criteria: Some(criteria), timing: Some(timing) })
+        Ok(JudgedCapture { verdict, criteria: Some(criteria), timing: Some(timing) })
     }
 
     pub(super) async fn pair_capture(&self, distance_mm: Option<f64>) -> Result<PairCapture> {
@@ -181,14 +180,14 @@ impl Upload {
         PairCapture::gather(|at| Ok(pictures[at].clone()), distance_mm)
     }
 
-    async fn pair(&self, PairRequest { choice, distance_mm, .. }: PairRequest) -> Result<Verdict> {
+    async fn pair(&self, PairRequest { choice, distance_mm }: PairRequest) -> Result<Verdict> {
         let capture = self.pair_capture(distance_mm).await?;
         let (judge, scratch_bytes) =
             (self.call.judge(Kind::Pair, &choice).await?, still_bytes(&capture.pictures().collect::<Vec<_>>()));
-        self.call.judging(scratch_bytes, move || judge_pair(judge.as_ref(), &capture, choice.options)).await
+        self.call.run_judge(scratch_bytes, move || judge_pair(judge.as_ref(), &capture, choice.options)).await
     }
 
-    async fn combined(&mut self) -> Result<Judged> {
+    async fn combined(&mut self) -> Result<JudgedCapture> {
         let arrived_at = Timestamp::now();
         let (mut sequence, mut pair) = (self.requiring_challenge()?.fields.sequence()?, self.fields.pair()?);
         // With no `pair_model`, `model` may name the model of either method.
@@ -201,7 +200,7 @@ impl Upload {
         };
         let pair = self.pair(pair).await.map_err(blame)?;
         let judged = self.sequence(sequence, arrived_at).await?;
-        Ok(Judged { verdict: combine(judged.verdict, pair), ..judged })
+        Ok(JudgedCapture { verdict: combine(judged.verdict, pair), ..judged })
     }
 }
 

@@ -12,7 +12,10 @@ use crate::{Error, Result};
 
 /// Away from loopback a key must be this long, so that it cannot be guessed over the network.
 const LEAST_KEY_LETTERS: usize = 16;
+/// A name is written to every audit record and log line of its key.
 const MOST_NAME_BYTES: usize = 64;
+/// A key with no name is called after this many hexadecimal digits of its hash.
+const HASH_DIGITS: usize = 16;
 const ANONYMOUS: &str = "anonymous";
 
 /// Whoever made a request.
@@ -118,7 +121,8 @@ impl Keys {
         }
         let hash = hashed(key.as_bytes());
         let prefix = if role == Role::Admin { "admin" } else { "key" };
-        let id = name.map_or_else(|| format!("{prefix}-{}", &blake3::hash(&hash).to_hex()[..16]), str::to_owned);
+        let id =
+            name.map_or_else(|| format!("{prefix}-{}", &blake3::hash(&hash).to_hex()[..HASH_DIGITS]), str::to_owned);
         let caller = Caller { id: id.into(), role };
         if role == Role::Admin && self.callers.values().any(|other| other.id == caller.id && other.role != role) {
             fail!(InvalidField, "the admin key's name is also that of an API key");

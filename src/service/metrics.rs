@@ -3,19 +3,19 @@
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
-use metrics::{counter, describe_counter, describe_gauge, describe_histogram, gauge, histogram};
+use metrics::{counter, describe_counter, describe_gauge, describe_histogram, histogram};
 use metrics_exporter_prometheus::{Matcher, PrometheusBuilder, PrometheusHandle};
 use strum::IntoEnumIterator;
 
-use super::ledger::Resource;
-use super::{CallKind, Config, Service};
-use crate::model::Kind;
+use super::{CallKind, Config};
 use crate::verify::{Outcome, Verdict};
 use crate::{Code, Error, Reason};
 
+/// Durations run from a trace's verdict, in under a millisecond, to a slow upload.
 const BUCKETS_S: [f64; 12] = [0.0001, 0.0005, 0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 5.0, 30.0];
 /// The first bucket holds the captures that were ruled out.
 const SCORE_BUCKETS: [f64; 13] = [-10.0, -3.0, -2.0, -1.0, 0.0, 0.5, 1.0, 1.5, 2.0, 2.5, 3.0, 4.0, 6.0];
+/// These and the next are finest where live reflexes lie, so that a drift of the lamp or the clock shows.
 const DEPTH_BUCKETS: [f64; 10] = [0.02, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.5];
 const LATENCY_BUCKETS_S: [f64; 10] = [0.1, 0.15, 0.2, 0.225, 0.25, 0.275, 0.3, 0.35, 0.4, 0.6];
 const SHED_CAUSES: [&str; 5] = ["queue", "requests", "memory", "videos", "connections"];
@@ -126,32 +126,7 @@ pub(super) fn fold_samples() {
     RECORDER.iter().for_each(PrometheusHandle::run_upkeep);
 }
 
-impl Service {
-    /// The metrics in Prometheus's text format.
-    pub fn render_metrics(&self) -> String {
-        gauge!("irislive_requests_in_flight").set(self.ledger.used(Resource::Requests) as f64);
-        gauge!("irislive_memory_reserved_bytes").set(self.ledger.used(Resource::Memory) as f64);
-        gauge!("irislive_memory_budget_bytes").set(self.config.memory_budget() as f64);
-        gauge!("irislive_requests_busy").set(self.ledger.busy_requests() as f64);
-        gauge!("irislive_queue_depth").set(self.pool.backlog() as f64);
-        gauge!("irislive_workers").set(self.config.workers() as f64);
-        gauge!("irislive_ready").set(f64::from(self.readiness().is_ok()));
-        RECORDER.as_ref().map(PrometheusHandle::render).unwrap_or_default() + &self.active_model_lines()
-    }
-
-    /// These are written here, since the recorder would keep the series of a model that is no longer active.
-    fn active_model_lines(&self) -> String {
-        const NAME: &str = "irislive_active_model";
-        let catalogue = self.registry.catalogue();
-        let active = [Kind::Reflex, Kind::Pair]
-            .into_iter()
-            .filter_map(|kind| Some((kind, catalogue.active(kind).ok()??.reference())));
-        let lines = active.map(|(kind, model)| {
-            format!("{NAME}{{kind=\"{kind}\",model=\"{}\",digest=\"{}\"}} 1\n", model.name, model.digest)
-        });
-        format!(
-            "# HELP {NAME} The model that answers calls that name none.\n# TYPE {NAME} gauge\n{}",
-            lines.collect::<String>()
-        )
-    }
+/// Every metric that has been recorded, in Prometheus's text format.
+pub(super) fn render() -> String {
+    RECORDER.as_ref().map(PrometheusHandle::render).unwrap_or_default()
 }

@@ -27,15 +27,24 @@ pub struct Policy {
     pub allow_simulated: bool,
 }
 
+/// By default a caller may choose no operating point that lets through more than one attack in twenty.
+const DEFAULT_MAX_APCER: f64 = 0.05;
+
 impl Default for Policy {
     fn default() -> Self {
-        Self { max_apcer: 0.05, allow_simulated: false }
+        Self { max_apcer: DEFAULT_MAX_APCER, allow_simulated: false }
     }
 }
 
 impl Policy {
     /// The judge that `model` makes at `target`, if that is allowed.
-    pub fn judge(&self, catalogue: &Catalogue, model: Arc<Model>, target: Target, options: Options) -> Result<Judge> {
+    pub(crate) fn judge(
+        &self,
+        catalogue: &Catalogue,
+        model: Arc<Model>,
+        target: Target,
+        options: Options,
+    ) -> Result<Judge> {
         self.check_model(&model).map_err(|error| error.in_field("model"))?;
         if model.default_point().apcer.is_none() && !catalogue.has_consent(&model) {
             let problem = "its APCER is unknown, and no operator has accepted that by activating it";
@@ -61,7 +70,12 @@ impl Policy {
     }
 
     /// Refuses to make `model` the one that answers calls that choose nothing, unless it could.
-    pub fn check_activation(&self, catalogue: &Catalogue, model: &Model, accepts_unknown_apcer: bool) -> Result<()> {
+    pub(crate) fn check_activation(
+        &self,
+        catalogue: &Catalogue,
+        model: &Model,
+        accepts_unknown_apcer: bool,
+    ) -> Result<()> {
         let (name, apcer) = (model.name(), model.default_point().apcer);
         if name == SIMULATED_RIG {
             fail!(Conflict, "{name} says nothing of a real rig, so it answers only when a call names it");
@@ -77,7 +91,7 @@ impl Policy {
     }
 
     /// Refuses a registry whose active model could answer no call that chooses nothing, of the kinds that are `open`.
-    pub fn check_defaults(&self, catalogue: &Catalogue, open: &[CallKind]) -> Result<()> {
+    pub(crate) fn check_defaults(&self, catalogue: &Catalogue, open: &[CallKind]) -> Result<()> {
         let kind = match open.iter().any(|kind| ![CallKind::Pair, CallKind::Inspect].contains(kind)) {
             true => Kind::Reflex,
             false if open.contains(&CallKind::Pair) => Kind::Pair,
@@ -91,7 +105,7 @@ impl Policy {
     }
 
     /// Whether `model` is listed. The built-in simulated one would otherwise be in every installation's list.
-    pub fn lists(&self, model: &Model) -> bool {
+    pub(crate) fn lists(&self, model: &Model) -> bool {
         model.name() != SIMULATED_RIG || self.allow_simulated
     }
 

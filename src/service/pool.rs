@@ -33,30 +33,33 @@ struct Shared {
 #[derive(Default)]
 struct Queues {
     /// One for each key that has jobs. The key that was served last is last.
-    lanes: Vec<Lane>,
+    by_key: Vec<KeyQueue>,
     next_number: u64,
     idle_workers: usize,
     is_closed: bool,
 }
 
-struct Lane {
+/// The jobs of one key.
+struct KeyQueue {
     caller: Arc<str>,
     waiting: VecDeque<(u64, Job)>,
     running: usize,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Duty {
+enum ThreadKind {
+    /// It takes any job.
     Worker,
+    /// It takes only the job of a key that has none running, while every worker is busy.
     Standby,
 }
 
 impl Pool {
     pub(super) fn new(workers: usize) -> Result<Self> {
         let pool = Self(Arc::default());
-        for duty in std::iter::repeat_n(Duty::Worker, workers).chain([Duty::Standby; STANDBYS]) {
+        for kind in std::iter::repeat_n(ThreadKind::Worker, workers).chain([ThreadKind::Standby; STANDBYS]) {
             let shared = pool.0.clone();
-            std::thread::Builder::new().name("worker".into()).spawn(move || shared.work(duty))?;
+            std::thread::Builder::new().name("worker".into()).spawn(move || shared.work(kind))?;
         }
         Ok(pool)
     }
@@ -70,21 +73,21 @@ impl Pool {
         let ((sender, receiver), queued) = (oneshot::channel(), Instant::now());
         let job: Job = Box::new(move || {
             record_stage("queue", queued);
-            let result = catch_unwind(AssertUnwindSafe(job)).unwrap_or_else(|_| Err(failed()));
+            let result = catch_unwind(AssertUnwindSafe(job)).unwrap_or_else(|_| Err(job_failed()));
             Box::new(move || _ = sender.send(result))
         });
         let mut queues = lock(&self.0.queues);
-        let ticket = Ticket { shared: self.0.clone(), caller: caller.clone(), number: queues.push(caller, job) };
+        let queued_job = QueuedJob { shared: self.0.clone(), caller: caller.clone(), number: queues.push(caller, job) };
         self.0.wake(&queues);
         async move {
-            let _ticket = ticket;
-            receiver.await.map_err(|_| failed())?
+            let _queued_job = queued_job;
+            receiver.await.map_err(|_| job_failed())?
         }
     }
 
     /// How many jobs are waiting for a worker.
     pub fn backlog(&self) -> usize {
-        lock(&self.0.queues).lanes.iter().map(|lane| lane.waiting.len()).sum()
+        lock(&self.0.queues).by_key.iter().map(|queue| queue.waiting.len()).sum()
     }
 }
 
@@ -97,11 +100,11 @@ impl Drop for Pool {
 }
 
 impl Shared {
-    fn work(&self, duty: Duty) {
-        let (signal, idle) = if duty == Duty::Worker { (&self.for_workers, 1) } else { (&self.for_standbys, 0) };
+    fn work(&self, kind: ThreadKind) {
+        let (signal, idle) = if kind == ThreadKind::Worker { (&self.for_workers, 1) } else { (&self.for_standbys, 0) };
         let mut queues = lock(&self.queues);
         while !queues.is_closed {
-            let Some((caller, job)) = queues.pop(duty) else {
+            let Some((caller, job)) = queues.pop(kind) else {
                 queues.idle_workers += idle;
                 queues = signal.wait(queues).unwrap_or_else(PoisonError::into_inner);
                 queues.idle_workers -= idle;
@@ -111,7 +114,7 @@ impl Shared {
             drop(queues);
             let hand_over = job();
             // The job has ended before its caller hears, who may then queue the next as a key with none running.
-            lock(&self.queues).change(&caller, |lane| lane.running -= 1);
+            lock(&self.queues).change(&caller, |queue| queue.running -= 1);
             hand_over();
             queues = lock(&self.queues);
         }
@@ -119,9 +122,9 @@ impl Shared {
 
     /// Wakes a thread for the next job, if there is one that an idle thread may take.
     fn wake(&self, queues: &Queues) {
-        if queues.idle_workers > 0 && queues.next(Duty::Worker).is_some() {
+        if queues.idle_workers > 0 && queues.next(ThreadKind::Worker).is_some() {
             self.for_workers.notify_one();
-        } else if queues.next(Duty::Standby).is_some() {
+        } else if queues.next(ThreadKind::Standby).is_some() {
             self.for_standbys.notify_one();
         }
     }
@@ -129,60 +132,61 @@ impl Shared {
 
 impl Queues {
     fn push(&mut self, caller: &Arc<str>, job: Job) -> u64 {
-        if !self.lanes.iter().any(|lane| lane.caller == *caller) {
-            self.lanes.push(Lane { caller: caller.clone(), waiting: VecDeque::new(), running: 0 });
+        if !self.by_key.iter().any(|queue| queue.caller == *caller) {
+            self.by_key.push(KeyQueue { caller: caller.clone(), waiting: VecDeque::new(), running: 0 });
         }
         let number = self.next_number;
         self.next_number += 1;
-        self.change(caller, |lane| lane.waiting.push_back((number, job)));
+        self.change(caller, |queue| queue.waiting.push_back((number, job)));
         number
     }
 
-    /// The lane whose turn it is: of those with the fewest jobs running, the one that has waited longest.
-    fn next(&self, duty: Duty) -> Option<usize> {
-        let waiting = self.lanes.iter().enumerate().filter(|(_, lane)| !lane.waiting.is_empty());
-        let (index, lane) = waiting.min_by_key(|(_, lane)| lane.running)?;
-        let is_crowded_out = lane.running == 0 && self.idle_workers == 0 && self.lanes.len() > 1;
-        (duty == Duty::Worker || is_crowded_out).then_some(index)
+    /// The queue whose turn it is: of those with the fewest jobs running, the one that has waited longest.
+    fn next(&self, kind: ThreadKind) -> Option<usize> {
+        let waiting = self.by_key.iter().enumerate().filter(|(_, queue)| !queue.waiting.is_empty());
+        let (index, queue) = waiting.min_by_key(|(_, queue)| queue.running)?;
+        let is_crowded_out = queue.running == 0 && self.idle_workers == 0 && self.by_key.len() > 1;
+        (kind == ThreadKind::Worker || is_crowded_out).then_some(index)
     }
 
-    fn pop(&mut self, duty: Duty) -> Option<(Arc<str>, Job)> {
-        let index = self.next(duty)?;
-        self.lanes[index..].rotate_left(1);
-        let lane = self.lanes.last_mut()?;
-        lane.running += 1;
-        Some((lane.caller.clone(), lane.waiting.pop_front()?.1))
+    fn pop(&mut self, kind: ThreadKind) -> Option<(Arc<str>, Job)> {
+        let index = self.next(kind)?;
+        self.by_key[index..].rotate_left(1);
+        let queue = self.by_key.last_mut()?;
+        queue.running += 1;
+        Some((queue.caller.clone(), queue.waiting.pop_front()?.1))
     }
 
-    /// Changes `caller`'s lane, and removes it if that leaves it empty.
-    fn change<T>(&mut self, caller: &str, change: impl FnOnce(&mut Lane) -> T) -> Option<T> {
-        let index = self.lanes.iter().position(|lane| *lane.caller == *caller)?;
-        let output = change(&mut self.lanes[index]);
-        if self.lanes[index].running == 0 && self.lanes[index].waiting.is_empty() {
-            self.lanes.remove(index);
+    /// Changes `caller`'s queue, and removes it if that leaves it empty.
+    fn change<T>(&mut self, caller: &str, change: impl FnOnce(&mut KeyQueue) -> T) -> Option<T> {
+        let index = self.by_key.iter().position(|queue| *queue.caller == *caller)?;
+        let output = change(&mut self.by_key[index]);
+        if self.by_key[index].running == 0 && self.by_key[index].waiting.is_empty() {
+            self.by_key.remove(index);
         }
         Some(output)
     }
 }
 
 /// Takes a job out of the queue when its caller leaves, and with it the memory that the job holds.
-struct Ticket {
+struct QueuedJob {
     shared: Arc<Shared>,
     caller: Arc<str>,
     number: u64,
 }
 
-impl Drop for Ticket {
+impl Drop for QueuedJob {
     fn drop(&mut self) {
-        let withdraw = |lane: &mut Lane| {
-            let index = lane.waiting.binary_search_by_key(&self.number, |(number, _)| *number).ok()?;
-            lane.waiting.remove(index)
+        let withdraw = |queue: &mut KeyQueue| {
+            let index = queue.waiting.binary_search_by_key(&self.number, |(number, _)| *number).ok()?;
+            queue.waiting.remove(index)
         };
         let withdrawn = lock(&self.shared.queues).change(&self.caller, withdraw);
         drop(withdrawn);
     }
 }
 
-pub(super) fn failed() -> Error {
+/// The error for a job that panicked or was lost.
+pub(super) fn job_failed() -> Error {
     Error::new(Code::Internal, "measuring this request failed")
 }

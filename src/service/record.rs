@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::answer::broken;
+use super::answer::json_error;
 use super::{AnswerBody, Fields, SigningKeys};
 use crate::Result;
 use crate::capture::{Digest, Flash, Timing};
@@ -34,7 +34,7 @@ const CLAIMS: [&str; 18] = [
 
 /// A verdict with all that is needed to judge its capture again: digests and settings, and never pixels or measurements.
 #[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
-pub struct AuditRecord {
+pub(crate) struct AuditRecord {
     /// The answer, without its detail or any image.
     #[serde(flatten)]
     pub answer: AnswerBody,
@@ -63,7 +63,7 @@ pub struct AuditRecord {
 
 /// The light that an eye was shown.
 #[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
-pub struct Lights {
+pub(crate) struct Lights {
     /// The one light that the caller timed, or a challenge's schedule.
     pub flashes: Vec<Flash>,
 }
@@ -71,7 +71,7 @@ pub struct Lights {
 /// One of `fps`, `times_s`, or `container` for a video's own timestamps.
 #[derive(Clone, Debug, Serialize, utoipa::ToSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum FrameTimes {
+pub(crate) enum FrameTimes {
     /// Frames a second.
     Fps(f64),
     /// The time of each frame.
@@ -93,10 +93,10 @@ impl From<Timing> for FrameTimes {
 impl AuditRecord {
     /// The record's row, with its receipt and its seal.
     pub(super) fn into_row(mut self, keys: &SigningKeys, retry_key: Option<Digest>) -> Result<Row> {
-        let mut record = serde_json::to_string(&self).map_err(broken)?;
+        let mut record = serde_json::to_string(&self).map_err(json_error)?;
         if let Some(receipt) = keys.sign(|| claims(&record, self.created_at)) {
             self.answer.receipt = Some(receipt);
-            record = serde_json::to_string(&self).map_err(broken)?;
+            record = serde_json::to_string(&self).map_err(json_error)?;
         }
         let row = Row {
             request_id: self.answer.request_id,

@@ -13,12 +13,12 @@ use crate::{Code, Error, Result};
 const POLL: Duration = Duration::from_millis(500);
 
 /// A value that is made from some files, and made again when they change.
-pub struct Reloaded<T>(watch::Receiver<Arc<T>>);
+pub(crate) struct Reloaded<T>(watch::Receiver<Arc<T>>);
 
 impl<T: Send + Sync + 'static> Reloaded<T> {
     /// Makes the value from the contents of `paths` now, and again whenever they change or `reloads` says so. Files that
     /// cannot be used are logged under `what`, and the last value stays.
-    pub fn new(
+    pub(crate) fn new(
         what: &'static str,
         paths: Vec<PathBuf>,
         reloads: &watch::Sender<()>,
@@ -40,7 +40,7 @@ impl<T: Send + Sync + 'static> Reloaded<T> {
     }
 
     /// The latest value.
-    pub fn get(&self) -> Arc<T> {
+    pub(crate) fn get(&self) -> Arc<T> {
         self.0.borrow().clone()
     }
 }

@@ -8,7 +8,7 @@ use crate::{Error, Result};
 
 /// Which model judges, how strictly, and what its verdict holds.
 #[derive(Clone, Debug)]
-pub struct Choice {
+pub struct JudgeChoice {
     /// The model, if not the active one.
     pub model: Option<String>,
     /// The operating point.
@@ -27,9 +27,9 @@ pub enum Light {
 }
 
 /// A request to judge frames, whole or as a stream.
-pub struct SequenceRequest {
+pub(crate) struct SequenceRequest {
     /// Who judges.
-    pub choice: Choice,
+    pub choice: JudgeChoice,
     /// The light.
     pub light: Light,
     /// The frames' times.
@@ -41,7 +41,7 @@ pub struct SequenceRequest {
 /// A request to judge pupil sizes.
 pub struct TraceRequest {
     /// Who judges.
-    pub choice: Choice,
+    pub choice: JudgeChoice,
     /// The light.
     pub light: Light,
     /// The samples.
@@ -49,18 +49,16 @@ pub struct TraceRequest {
 }
 
 /// A request to judge a centre-lit and a side-lit image.
-pub struct PairRequest {
+pub(crate) struct PairRequest {
     /// Who judges.
-    pub choice: Choice,
+    pub choice: JudgeChoice,
     /// The distance to the eye.
     pub distance_mm: Option<f64>,
-    /// The shape of any raw images.
-    pub raw: Option<RawShape>,
 }
 
 impl Fields {
     /// The request that the fields of a sequence make.
-    pub fn sequence(&self) -> Result<SequenceRequest> {
+    pub(crate) fn sequence(&self) -> Result<SequenceRequest> {
         Ok(SequenceRequest { light: self.light()?, choice: self.choice()?, timing: self.timing()?, raw: self.raw()? })
     }
 
@@ -86,17 +84,20 @@ impl Fields {
     }
 
     /// The request that the fields of a pair make.
-    pub fn pair(&self) -> Result<PairRequest> {
-        Ok(PairRequest { choice: self.choice()?, distance_mm: self.distance_mm, raw: self.raw()? })
+    pub(crate) fn pair(&self) -> Result<PairRequest> {
+        let choice = self.choice()?;
+        // A bad width or height is refused before any image is opened.
+        self.raw()?;
+        Ok(PairRequest { choice, distance_mm: self.distance_mm })
     }
 
     /// The frames' times.
-    pub fn timing(&self) -> Result<Timing> {
+    pub(crate) fn timing(&self) -> Result<Timing> {
         Timing::from_fields(self.fps, self.times_s.clone().filter(|times_s| !times_s.is_empty()))
     }
 
     /// The light.
-    pub fn light(&self) -> Result<Light> {
+    pub(crate) fn light(&self) -> Result<Light> {
         match (&self.challenge, self.light_on_s, self.light_off_s) {
             (Some(id), None, None) => Ok(Light::Challenge(id.clone())),
             (Some(_), ..) => {
@@ -108,12 +109,12 @@ impl Fields {
     }
 
     /// The light, for a call that needs none.
-    pub fn optional_light(&self) -> Result<Option<Flash>> {
+    pub(crate) fn optional_light(&self) -> Result<Option<Flash>> {
         self.light_on_s.map(|on_s| Flash::new(on_s, None)).transpose()
     }
 
     /// How to read a trace.
-    pub fn layout(&self) -> Result<TraceLayout> {
+    pub(crate) fn layout(&self) -> Result<TraceLayout> {
         fn read<T>(
             name: &str,
             text: &Option<String>,
@@ -136,7 +137,7 @@ impl Fields {
     }
 
     /// Refuses the fields that time frames, for a capture that has none.
-    pub fn check_no_frames(&self) -> Result<()> {
+    pub(crate) fn check_no_frames(&self) -> Result<()> {
         match self.timing()? {
             Timing::Container => Ok(()),
             Timing::Rate(_) => Err(Error::invalid("fps", "it describes a sequence, and this is none")),
@@ -145,7 +146,7 @@ impl Fields {
     }
 
     /// Refuses the fields of a sequence or a trace, for a pair.
-    pub fn check_no_reflex(&self) -> Result<()> {
+    pub(crate) fn check_no_reflex(&self) -> Result<()> {
         if self.light_on_s.is_some() {
             return Err(Error::invalid("light_on_s", "a pair is taken with no visible light"));
         }
@@ -153,17 +154,17 @@ impl Fields {
     }
 
     /// The shape of raw pixels.
-    pub fn raw(&self) -> Result<Option<RawShape>> {
+    pub(crate) fn raw(&self) -> Result<Option<RawShape>> {
         RawShape::from_fields(self.width.map(|width| width as usize), self.height.map(|height| height as usize))
     }
 
     /// What the verdict includes.
-    pub fn options(&self) -> Result<Options> {
+    pub(crate) fn options(&self) -> Result<Options> {
         Options::new(self.detail.unwrap_or(false), self.enrolled_ratio)
     }
 
-    fn choice(&self) -> Result<Choice> {
+    fn choice(&self) -> Result<JudgeChoice> {
         let target = self.operating_point.as_deref().map_or(Ok(Target::Default), str::parse)?;
-        Ok(Choice { model: self.model.clone(), target, options: self.options()? })
+        Ok(JudgeChoice { model: self.model.clone(), target, options: self.options()? })
     }
 }

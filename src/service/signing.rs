@@ -15,21 +15,21 @@ use crate::{Code, Error, Result};
 const SEAL_CONTEXT: &str = "irislive audit seal ";
 
 /// Ed25519 keys, of which the first signs and all are published. There may be none.
-pub struct SigningKeys {
+pub(crate) struct SigningKeys {
     signer: Option<Ed25519KeyPair>,
     public: PublicKeys,
 }
 
 /// A JSON Web Key Set (RFC 7517).
 #[derive(Clone, Debug, Default, Serialize, Deserialize, utoipa::ToSchema)]
-pub struct PublicKeys {
+pub(crate) struct PublicKeys {
     /// The key that signs now comes first.
     pub keys: Vec<PublicKey>,
 }
 
 /// An Ed25519 key as a JSON Web Key (RFC 8037).
 #[derive(Clone, Debug, Serialize, Deserialize, utoipa::ToSchema)]
-pub struct PublicKey {
+pub(crate) struct PublicKey {
     /// `OKP`.
     pub kty: String,
     /// `Ed25519`.
@@ -46,7 +46,7 @@ pub struct PublicKey {
 
 impl SigningKeys {
     /// The keys in these PKCS#8 PEM `files`.
-    pub fn read(files: &[Vec<u8>]) -> Result<Self> {
+    pub(crate) fn read(files: &[Vec<u8>]) -> Result<Self> {
         let read = |(index, pem): (usize, &Vec<u8>)| {
             let der = PrivatePkcs8KeyDer::from_pem_slice(pem).ok();
             // OpenSSL leaves the public key out of the file, which the stricter reader refuses.
@@ -72,7 +72,7 @@ impl SigningKeys {
     }
 
     /// Their public halves.
-    pub fn public(&self) -> &PublicKeys {
+    pub(crate) fn public(&self) -> &PublicKeys {
         &self.public
     }
 
@@ -108,7 +108,7 @@ impl PublicKey {
 
 impl PublicKeys {
     /// What is wrong with the seal of `row`. With no keys, only its digest is checked, which an editor could make anew.
-    pub fn seal_fault(&self, row: &Row) -> Option<&'static str> {
+    pub(crate) fn seal_fault(&self, row: &Row) -> Option<&'static str> {
         let Some(seal) = &row.seal else { return Some("its seal is missing") };
         let (digest, mut parts) = (row.digest().to_string(), seal.split('.'));
         if parts.next() != Some(&digest) {

@@ -12,11 +12,11 @@ use super::Config;
 use crate::{Code, Error, Result};
 
 /// The process's logging and trace export.
-pub struct Telemetry(Option<SdkTracerProvider>);
+pub(crate) struct Telemetry(Option<SdkTracerProvider>);
 
 impl Telemetry {
     /// Starts writing JSON lines to standard error and, if asked, exporting spans.
-    pub fn start(config: &Config) -> Result<Self> {
+    pub(crate) fn start(config: &Config) -> Result<Self> {
         let endpoint = config.otlp_endpoint.clone().or_else(|| otlp_setting("ENDPOINT"));
         let endpoint =
             endpoint.filter(|_| !variable("OTEL_SDK_DISABLED").is_some_and(|is| is.eq_ignore_ascii_case("true")));
@@ -45,7 +45,7 @@ impl Telemetry {
     }
 
     /// Sends the spans that are still waiting.
-    pub async fn finish(self) {
+    pub(crate) async fn finish(self) {
         if let Some(provider) = self.0
             && let Ok(Err(cause)) = tokio::task::spawn_blocking(move || provider.shutdown()).await
         {

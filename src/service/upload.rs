@@ -7,9 +7,9 @@ use bytes::Bytes;
 
 use super::clips::Clip;
 use super::frames::Frames;
-use super::judging::Stream;
-use super::ledger::{Grant, Need};
-use super::memory::Growing;
+use super::memory::GrowingReservation;
+use super::resources::{Need, Permit};
+use super::stream::Stream;
 use super::{Call, Field, Fields, Light, Method, Value};
 use crate::capture::table::text;
 use crate::capture::{Arriving, ClipFrame, Digest, Limits, Picture, Streaming, Tally, Timing, Trace, TraceFile};
@@ -26,7 +26,7 @@ pub(super) const PARSING_GROWTH: usize = 4;
 const NUMBER_BYTES: usize = 2 * size_of::<f64>();
 
 /// Everything that one call has sent so far.
-pub struct Upload {
+pub(crate) struct Upload {
     /// The call.
     pub call: Arc<Call>,
     pub(super) fields: Fields,
@@ -40,7 +40,7 @@ pub struct Upload {
     /// What stands for its `Idempotency-Key` in the audit log.
     pub(super) retry_key: Option<Digest>,
     /// The memory of the fields' lists.
-    lists: Growing,
+    lists: GrowingReservation,
     tally: Tally,
     /// How much all its files hold.
     pub(super) bytes: usize,
@@ -48,7 +48,7 @@ pub struct Upload {
 
 impl Upload {
     /// An upload with nothing in it yet.
-    pub fn new(call: Arc<Call>) -> Self {
+    pub(crate) fn new(call: Arc<Call>) -> Self {
         Self {
             frames: Frames::new(call.clone()),
             tally: Tally::new(call.service.config.limits),
@@ -59,23 +59,23 @@ impl Upload {
             table: None,
             stream: None,
             retry_key: None,
-            lists: Growing::default(),
+            lists: GrowingReservation::default(),
             bytes: 0,
         }
     }
 
     /// How much it may hold.
-    pub fn limits(&self) -> Limits {
+    pub(crate) fn limits(&self) -> Limits {
         self.call.service.config.limits
     }
 
     /// The values so far.
-    pub fn fields(&self) -> &Fields {
+    pub(crate) fn fields(&self) -> &Fields {
         &self.fields
     }
 
     /// Takes a value. A stream's frames are judged as they come, so what they are judged by cannot follow them.
-    pub async fn add_value(&mut self, field: Field, value: Value<'_>) -> Result<()> {
+    pub(crate) async fn add_value(&mut self, field: Field, value: Value<'_>) -> Result<()> {
         let is_news = self.fields.put(field, value, &self.call.service.config.limits)?;
         let refuse = |problem| Err(Error::invalid(field.name(), problem));
         match (field, &self.stream) {
@@ -92,14 +92,14 @@ impl Upload {
     }
 
     /// Takes a JSON object of values.
-    pub async fn add_json(&mut self, body: Bytes) -> Result<()> {
+    pub(crate) async fn add_json(&mut self, body: Bytes) -> Result<()> {
         let (mut fields, method, limits) = (std::mem::take(&mut self.fields), self.call.method, self.limits());
         self.fields = self.parse(body, move |body| fields.put_json(method, body, &limits).map(|()| fields)).await?;
         self.count_lists().await
     }
 
     /// Takes a trace's samples as a table.
-    pub async fn add_table(&mut self, body: Bytes) -> Result<()> {
+    pub(crate) async fn add_table(&mut self, body: Bytes) -> Result<()> {
         // The content decides the format, and JSON may hold any of the call's fields.
         if text(&body[..body.len().min(SMALL_BODY_BYTES)]).trim_start().chars().next().is_none_or(|first| first == '{')
         {
@@ -129,7 +129,7 @@ impl Upload {
     }
 
     /// Takes a whole `frame` or image, or the next piece of the `clip`.
-    pub async fn add_file(&mut self, field: Field, file: Bytes) -> Result<()> {
+    pub(crate) async fn add_file(&mut self, field: Field, file: Bytes) -> Result<()> {
         self.bytes += file.len();
         self.limits().check_bytes(self.bytes)?;
         let both = || Error::invalid("clip", "send either frames or one clip, not both");
@@ -172,7 +172,7 @@ impl Upload {
             Some(clip) => clip,
             None => Clip {
                 arriving: Arriving::new(piece, self.fields.raw().unwrap_or(None), self.streaming(), &self.limits())?,
-                memory: Growing::default(),
+                memory: GrowingReservation::default(),
             },
         };
         for mut input in piece.chunks(TURN_BYTES) {
@@ -185,7 +185,7 @@ impl Upload {
                     // The clip's digest covers it already.
                     frame.picture = Picture::unread(frame.picture.size());
                 }
-                let file: Grant = self.call.account.take(Need::Memory(frame.picture.file_bytes())).await?;
+                let file: Permit = self.call.resources.acquire(Need::Memory(frame.picture.file_bytes())).await?;
                 self.frames.push("clip", frame, Some(file), is_needed).await?;
             }
             if piece.len() > TURN_BYTES {

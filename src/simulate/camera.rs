@@ -6,19 +6,34 @@ use rand_distr::StandardNormal;
 use crate::capture::Frame;
 use crate::eye::Point;
 
+/// VGA, as most iris cameras give.
 pub(super) const WIDTH: usize = 640;
 pub(super) const HEIGHT: usize = 480;
 /// The lens's focal length. An iris is then 200 pixels wide at 30 cm.
 pub(super) const FOCAL_PX: f32 = 5200.0;
+/// A highlight is drawn out to this many radii, and a blur to this many deviations. Little is left beyond.
+const SPOT_REACH: f32 = 4.0;
+const BLUR_REACH: f32 = 2.5;
 
 /// The light that reaches each pixel, where 1 saturates it.
 pub(super) struct Film(pub(super) Vec<f32>);
 
+/// A round highlight that falls off like a Gaussian.
+#[derive(Clone, Copy)]
+pub(super) struct Spot {
+    pub(super) radius_mm: f32,
+    /// Its light at the centre, where 1 saturates the sensor.
+    pub(super) peak: f32,
+    /// 1 for a Gaussian, and more for a harder edge.
+    pub(super) flatness: i32,
+}
+
 impl Film {
-    /// Adds a round highlight that falls off like a Gaussian, raised to `flatness` for a harder edge.
-    pub(super) fn add_spot(&mut self, centre: Point, radius_px: f32, peak: f32, flatness: i32) {
+    /// Adds `spot` at `centre`.
+    pub(super) fn add_spot(&mut self, centre: Point, Spot { radius_mm, peak, flatness }: Spot, px_per_mm: f32) {
+        let radius_px = radius_mm * px_per_mm;
         let span = |centre: f32, length: usize| {
-            (centre - 4.0 * radius_px) as usize..((centre + 4.0 * radius_px + 1.0) as usize).min(length)
+            (centre - SPOT_REACH * radius_px) as usize..((centre + SPOT_REACH * radius_px + 1.0) as usize).min(length)
         };
         for y in span(centre.y, HEIGHT) {
             for x in span(centre.x, WIDTH) {
@@ -28,8 +43,9 @@ impl Film {
         }
     }
 
+    /// The frame that a sensor reads from this light.
     pub(super) fn develop(mut self, blur_px: f32, exposure: f32, noise_greys: f32, rng: &mut impl Rng) -> Frame {
-        let reach = (2.5 * blur_px).ceil() as usize;
+        let reach = (BLUR_REACH * blur_px).ceil() as usize;
         let taps: Vec<f32> =
             (0..=2 * reach).map(|tap| (-0.5 * (tap.abs_diff(reach) as f32 / blur_px).powi(2)).exp()).collect();
         let total: f32 = taps.iter().sum();

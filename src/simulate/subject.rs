@@ -3,7 +3,7 @@
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
-use super::texture::Field;
+use super::texture::Noise;
 
 /// A cover's opening is this many iris radii wider than the resting pupil.
 const COVER_CLEARANCE: f32 = 0.03;
@@ -46,6 +46,14 @@ impl Presentation {
 }
 
 /// One eye or artefact. Lengths are in millimetres, and reflectances run from 0 to 1.
+///
+/// ```
+/// use irislive::simulate::{Presentation, Shot, Subject};
+///
+/// let eye = Subject::new(Presentation::Bare, 1);
+/// let [near, far] = [200.0, 400.0].map(|distance_mm| eye.truth(&Shot { distance_mm, ..Shot::of(&eye) }));
+/// assert!(near.iris.r > 1.9 * far.iris.r);
+/// ```
 #[derive(Clone)]
 pub struct Subject {
     /// What it is.
@@ -55,14 +63,16 @@ pub struct Subject {
     pub(super) iris_mm: f32,
     pub(super) iris_reflectance: f32,
     pub(super) skin_reflectance: f32,
-    /// How far the upper and lower lids lie from the centre.
-    pub(super) lids_mm: (f32, f32),
+    /// How far the upper lid lies from the centre.
+    pub(super) upper_lid_mm: f32,
+    /// How far the lower lid does.
+    pub(super) lower_lid_mm: f32,
     /// The height of the iris's ridges.
     pub(super) relief_mm: f32,
     /// The radius of the convex front mirror, where there is one.
     pub(super) cornea_mm: Option<f32>,
-    /// The radius and the peak brightness of a mirror behind the pupil. It is concave where the radius is positive.
-    pub(super) inner_mirror: Option<(f32, f32)>,
+    /// The mirror behind the pupil, where there is one.
+    pub(super) inner_mirror: Option<Mirror>,
     /// How much of the iris a lens's pattern covers.
     pub(super) pattern_opacity: f32,
     /// The pitch of a printer's dot screen.
@@ -73,9 +83,18 @@ pub struct Subject {
     pub(super) printed_dilation: Option<f32>,
     /// Someone else's iris, laid over this one.
     pub(super) cover: Option<Box<Cover>>,
-    pub(super) fibres: Field,
-    pub(super) ridges: Field,
-    pub(super) skin: Field,
+    pub(super) fibres: Noise,
+    pub(super) ridges: Noise,
+    pub(super) skin: Noise,
+}
+
+/// The back of an eye's lens, or what an artefact has in its place.
+#[derive(Clone, Copy)]
+pub(super) struct Mirror {
+    /// It is concave where this is positive.
+    pub(super) radius_mm: f32,
+    /// The brightness of the lamp's image in it.
+    pub(super) peak: f32,
 }
 
 /// A victim's iris on paper or on a lens, with an opening for the wearer's pupil.
@@ -105,7 +124,7 @@ impl Subject {
             AcrylicEye, Bare, ClearLens, Glasses, PatternedLens, Photograph, Print, PrintUnderLens, SiliconeEye,
         };
         let mut rng = Pcg64Mcg::seed_from_u64(seed);
-        let (fibres, ridges, skin) = (Field::new(&mut rng), Field::new(&mut rng), Field::new(&mut rng));
+        let (fibres, ridges, skin) = (Noise::new(&mut rng), Noise::new(&mut rng), Noise::new(&mut rng));
         let mut draw = |low: f32, high: f32| rng.random_range(low..high);
         // Gullstrand's eye, with the spread of adults around it.
         let eye = Self {
@@ -114,10 +133,11 @@ impl Subject {
             iris_mm: draw(5.6, 6.2),
             iris_reflectance: draw(0.28, 0.45),
             skin_reflectance: draw(0.58, 0.75),
-            lids_mm: (draw(4.2, 5.6), draw(5.0, 6.4)),
+            upper_lid_mm: draw(4.2, 5.6),
+            lower_lid_mm: draw(5.0, 6.4),
             relief_mm: draw(0.05, 0.1),
             cornea_mm: Some(draw(7.4, 8.2)),
-            inner_mirror: Some((draw(5.3, 6.3), draw(0.14, 0.36))),
+            inner_mirror: Some(Mirror { radius_mm: draw(5.3, 6.3), peak: draw(0.14, 0.36) }),
             pattern_opacity: 0.0,
             screen_mm: None,
             printed_glint: None,
@@ -134,6 +154,7 @@ impl Subject {
             printed_glint: Some(draw(0.5, 0.9)),
             ..eye.clone()
         };
+        // The front of a contact lens is a little flatter than a cornea, and printers have 100 to 250 lines an inch.
         let (lens_mm, screen_mm) = (Some(draw(8.0, 8.8)), Some(draw(0.1, 0.25)));
         match presentation {
             Bare | Glasses => eye,
@@ -145,9 +166,11 @@ impl Subject {
             SiliconeEye => {
                 Self { relief_mm: draw(0.04, 0.1), cornea_mm: Some(draw(7.5, 11.0)), inner_mirror: None, ..eye }
             }
-            AcrylicEye => {
-                Self { relief_mm: draw(0.0, 0.03), inner_mirror: Some((draw(-5.0, 7.0), draw(0.1, 0.4))), ..eye }
-            }
+            AcrylicEye => Self {
+                relief_mm: draw(0.0, 0.03),
+                inner_mirror: Some(Mirror { radius_mm: draw(-5.0, 7.0), peak: draw(0.1, 0.4) }),
+                ..eye
+            },
         }
     }
 }

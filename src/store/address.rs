@@ -41,8 +41,8 @@ impl Address {
                     url.query_pairs_mut().append_pair("sslmode", "verify-ca");
                 }
                 let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
-                let place = format!("{}{port}{}", url.host_str().unwrap_or_default(), url.path());
-                Ok(Self { url: url.into(), engine: Engine::Postgres(place) })
+                let location = format!("{}{port}{}", url.host_str().unwrap_or_default(), url.path());
+                Ok(Self { url: url.into(), engine: Engine::Postgres(location) })
             }
             _ => Err(invalid(&"expected sqlite://PATH or postgres://…")),
         }
@@ -74,7 +74,7 @@ impl std::fmt::Display for Address {
         match &self.engine {
             Engine::SqliteFile(path) => write!(out, "sqlite://{}", path.display()),
             Engine::SqliteMemory => write!(out, "sqlite::memory:"),
-            Engine::Postgres(place) => write!(out, "postgres://{place}"),
+            Engine::Postgres(location) => write!(out, "postgres://{location}"),
         }
     }
 }

@@ -6,13 +6,15 @@ use futures_util::FutureExt;
 use sqlx::{AnyConnection, AssertSqlSafe};
 
 use super::attempts::refund;
+use super::clock::{ms_ago, now_ms};
+use super::failure::timed;
 use super::row::COLUMNS;
-use super::{Attempt, Row, Store, ms_ago, now_ms, timed};
+use super::{Attempt, Row, Store};
 use crate::{Code, Error, Result};
 
 /// The trial record is several times a usual one, so that a disk that takes it takes those.
 const TRIAL_BYTES: usize = 16 << 10;
-/// Upkeep changes this many rows at a time, so that the verdicts that wait for it do not wait long.
+/// Maintenance changes this many rows at a time, so that the verdicts that wait for it do not wait long.
 const BATCH_ROWS: i64 = 500;
 
 /// What a verdict does to its subject's attempts.
@@ -38,15 +40,14 @@ impl Store {
             }
             AttemptChange::None | AttemptChange::Refund(_) => None,
         };
-        let written = self.writer.write(move |link| {
+        let written = self.writer.write(move |connection| {
             Box::pin(async move {
-                if let Some((lock, attempt)) = limit {
-                    lock.take(link).await?;
-                    if let refusal @ Err(_) = attempt.check(link).await? {
-                        return Ok(refusal);
-                    }
+                if let Some((lock, attempt)) = limit
+                    && let refusal @ Err(_) = attempt.check(lock, connection).await?
+                {
+                    return Ok(refusal);
                 }
-                if !insert(link, &row).await? {
+                if !insert(connection, &row).await? {
                     return Ok(Err(Error::new(
                         Code::Conflict,
                         "a verdict under this Idempotency-Key is recorded already",
@@ -54,14 +55,14 @@ impl Store {
                 }
                 if let Some(id) = challenge {
                     let claim =
-                        sqlx::query("DELETE FROM challenges WHERE id = $1").bind(id).execute(&mut *link).await?;
+                        sqlx::query("DELETE FROM challenges WHERE id = $1").bind(id).execute(&mut *connection).await?;
                     if claim.rows_affected() == 0 {
-                        return delete(link, &row).await.map(|()| Err(super::challenges::not_open()));
+                        return delete(connection, &row).await.map(|()| Err(super::challenges::not_open()));
                     }
                 }
                 match attempt {
-                    AttemptChange::Count(attempt) => attempt.count(link).await.map(Ok),
-                    AttemptChange::Refund(id) => refund(link, &id).await.map(Ok),
+                    AttemptChange::Count(attempt) => attempt.count(connection).await.map(Ok),
+                    AttemptChange::Refund(id) => refund(connection, &id).await.map(Ok),
                     AttemptChange::None | AttemptChange::Check(_) => Ok(Ok(())),
                 }
             })
@@ -73,10 +74,10 @@ impl Store {
     pub async fn try_recording(&self) -> Result<()> {
         let record = format!("{{\"trial\":\"{}\"}}", " ".repeat(TRIAL_BYTES));
         let row = Row { request_id: uuid::Uuid::now_v7().to_string(), created_ms: now_ms(), record, ..Row::default() };
-        let written = self.writer.write(move |link| {
+        let written = self.writer.write(move |connection| {
             Box::pin(async move {
-                insert(link, &row).await?;
-                delete(link, &row).await
+                insert(connection, &row).await?;
+                delete(connection, &row).await
             })
         });
         written.await
@@ -85,9 +86,9 @@ impl Store {
     /// Deletes some of the records that are older than `retention`, and says whether there were any.
     pub async fn purge_records(&self, retention: Duration) -> Result<bool> {
         const DELETE: &str = "DELETE FROM verifications WHERE request_id IN (SELECT request_id FROM verifications WHERE created_ms < $1 LIMIT $2)";
-        let deleted = self
-            .writer
-            .write(move |link| sqlx::query(DELETE).bind(ms_ago(retention)).bind(BATCH_ROWS).execute(link).boxed());
+        let deleted = self.writer.write(move |connection| {
+            sqlx::query(DELETE).bind(ms_ago(retention)).bind(BATCH_ROWS).execute(connection).boxed()
+        });
         Ok(deleted.await?.rows_affected() > 0)
     }
 
@@ -104,9 +105,9 @@ impl Store {
             return Ok(false);
         }
         let (is_full_batch, lock) = (rows.len() as i64 == BATCH_ROWS, self.writer.lock(&["indexing"]));
-        let written = self.writer.write(move |link| {
+        let written = self.writer.write(move |connection| {
             Box::pin(async move {
-                lock.take(link).await?;
+                lock.take(connection).await?;
                 for row in rows.into_iter().map(indexed) {
                     let seal = row.digest().to_string();
                     sqlx::query(UPDATE)
@@ -114,7 +115,7 @@ impl Store {
                         .bind(row.transaction_id)
                         .bind(seal)
                         .bind(row.request_id)
-                        .execute(&mut *link)
+                        .execute(&mut *connection)
                         .await?;
                 }
                 Ok(is_full_batch)
@@ -136,15 +137,19 @@ fn indexed(row: Row) -> Row {
 }
 
 /// Says whether the row is new.
-async fn insert(link: &mut AnyConnection, row: &Row) -> sqlx::Result<bool> {
+async fn insert(connection: &mut AnyConnection, row: &Row) -> sqlx::Result<bool> {
     let insert = format!(
         "INSERT INTO verifications ({COLUMNS}) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT DO NOTHING"
     );
     let insert = sqlx::query(AssertSqlSafe(insert)).bind(&row.request_id).bind(&row.caller).bind(row.created_ms);
     let insert = insert.bind(&row.verdict).bind(&row.transaction_id).bind(&row.subject).bind(&row.retry_key);
-    Ok(insert.bind(&row.record).bind(&row.seal).execute(link).await?.rows_affected() == 1)
+    Ok(insert.bind(&row.record).bind(&row.seal).execute(connection).await?.rows_affected() == 1)
 }
 
-async fn delete(link: &mut AnyConnection, row: &Row) -> sqlx::Result<()> {
-    sqlx::query("DELETE FROM verifications WHERE request_id = $1").bind(&row.request_id).execute(link).await.map(drop)
+async fn delete(connection: &mut AnyConnection, row: &Row) -> sqlx::Result<()> {
+    sqlx::query("DELETE FROM verifications WHERE request_id = $1")
+        .bind(&row.request_id)
+        .execute(connection)
+        .await
+        .map(drop)
 }

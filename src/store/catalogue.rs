@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{Store, timed};
+use super::Store;
+use super::failure::timed;
 use crate::model::{BUILT_IN_NAMES, Kind, Model, ModelRef, REFLEX_DEFAULT, built_in};
 use crate::rates::OperatingPoint;
 use crate::{Code, Error, Result};

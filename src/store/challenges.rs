@@ -7,7 +7,9 @@ use jiff::Timestamp;
 use serde::Serialize;
 use uuid::Uuid;
 
-use super::{Attempt, Store, ms_ago, timed, timestamp};
+use super::clock::{ms_ago, timestamp};
+use super::failure::timed;
+use super::{Attempt, Store};
 use crate::capture::Flash;
 use crate::reflex::CHALLENGE_S;
 use crate::{Code, Error, Result};
@@ -51,13 +53,12 @@ impl Store {
                               WHERE (SELECT COUNT(*) FROM challenges WHERE caller = $2 AND expires_ms > $4) < $6";
         let (challenge, caller) = (challenge.clone(), caller.to_owned());
         let attempt = attempt.map(|attempt| (attempt.lock(self), attempt));
-        let written = self.writer.write(move |link| {
+        let written = self.writer.write(move |connection| {
             Box::pin(async move {
-                if let Some((lock, attempt)) = &attempt {
-                    lock.take(link).await?;
-                    if let refusal @ Err(_) = attempt.check(link).await? {
-                        return Ok(refusal);
-                    }
+                if let Some((lock, attempt)) = &attempt
+                    && let refusal @ Err(_) = attempt.check(*lock, connection).await?
+                {
+                    return Ok(refusal);
                 }
                 let insert = sqlx::query(INSERT)
                     .bind(&challenge.id)
@@ -68,12 +69,12 @@ impl Store {
                     .bind(i64::from(most_open))
                     .bind(&challenge.subject)
                     .bind(&challenge.transaction_id);
-                if insert.execute(&mut *link).await?.rows_affected() == 0 {
+                if insert.execute(&mut *connection).await?.rows_affected() == 0 {
                     let problem = format!("this key holds {most_open} open challenges; answer some or let them expire");
                     return Ok(Err(Error::new(Code::TooManyChallenges, problem)));
                 }
                 match attempt {
-                    Some((_, attempt)) => attempt.count(link).await.map(Ok),
+                    Some((_, attempt)) => attempt.count(connection).await.map(Ok),
                     None => Ok(Ok(())),
                 }
             })
@@ -104,7 +105,10 @@ impl Store {
     /// Deletes the challenges that expired over `grace` ago.
     pub async fn purge_challenges(&self, grace: Duration) -> Result<()> {
         const DELETE: &str = "DELETE FROM challenges WHERE expires_ms <= $1";
-        self.writer.write(move |link| sqlx::query(DELETE).bind(ms_ago(grace)).execute(link).boxed()).await.map(drop)
+        self.writer
+            .write(move |connection| sqlx::query(DELETE).bind(ms_ago(grace)).execute(connection).boxed())
+            .await
+            .map(drop)
     }
 }
 

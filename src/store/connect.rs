@@ -7,13 +7,15 @@ use sqlx::{AnyPool, Connection};
 use tokio::time::timeout;
 
 use super::address::Engine;
+use super::failure::CALL_TIMEOUT;
 use super::writer::Writer;
-use super::{Address, PATIENCE, Store};
+use super::{Address, Store};
 use crate::error::fail;
 use crate::{Code, Error, Result};
 
 static MIGRATOR: Migrator = sqlx::migrate!();
 
+/// Each statement is short, so a few connections serve a replica, and ten replicas fit PostgreSQL's default of 100.
 const POSTGRES_CONNECTIONS: u32 = 8;
 /// SQLite has one writer, beside which these read.
 const SQLITE_READERS: u32 = 3;
@@ -70,13 +72,18 @@ impl Store {
 async fn pool(address: &Address, sqlite_connections: u32) -> Result<AnyPool> {
     let settings = if address.is_postgres() { POSTGRES_SETTINGS } else { SQLITE_SETTINGS };
     let options = AnyPoolOptions::new()
-        .acquire_timeout(PATIENCE / 2)
-        .after_connect(move |link, _| Box::pin(async move { sqlx::raw_sql(settings).execute(link).await.map(drop) }));
+        // Half of a call's time is left for its statement.
+        .acquire_timeout(CALL_TIMEOUT / 2)
+        .after_connect(move |connection, _| {
+            Box::pin(async move { sqlx::raw_sql(settings).execute(connection).await.map(drop) })
+        });
     let options = match address.is_postgres() {
         // sqlx pings each connection that it takes back, with no time limit. After a failover, those to the old server
         // would fill the pool until TCP gave up on them.
-        true => options.max_connections(POSTGRES_CONNECTIONS).after_release(|link, _| {
-            Box::pin(async { timeout(PATIENCE, link.ping()).await.unwrap_or(Err(PoolTimedOut)).map(|()| true) })
+        true => options.max_connections(POSTGRES_CONNECTIONS).after_release(|connection, _| {
+            Box::pin(async {
+                timeout(CALL_TIMEOUT, connection.ping()).await.unwrap_or(Err(PoolTimedOut)).map(|()| true)
+            })
         }),
         // A connection is never retired, since an in-memory database would go with it.
         false => {
@@ -99,19 +106,19 @@ async fn version(pool: &AnyPool) -> Option<i64> {
 }
 
 async fn migrate(pool: &AnyPool, address: &Address) -> Result<(), MigrateError> {
-    let mut link = pool.acquire().await?;
+    let mut connection = pool.acquire().await?;
     if address.is_postgres() {
         // The migrator takes a lock of its own, which closing the connection releases whatever happens.
-        link.close_on_drop();
-        sqlx::raw_sql(POSTGRES_MIGRATION_SETTINGS).execute(&mut *link).await?;
-        return MIGRATOR.run_direct(None, &mut *link, false).await;
+        connection.close_on_drop();
+        sqlx::raw_sql(POSTGRES_MIGRATION_SETTINGS).execute(&mut *connection).await?;
+        return MIGRATOR.run_direct(None, &mut *connection, false).await;
     }
     // On SQLite it takes none, so processes that start together take turns at this transaction.
-    sqlx::raw_sql(SQLITE_MIGRATION_SETTINGS).execute(&mut *link).await?;
-    let mut transaction = link.begin_with("BEGIN IMMEDIATE").await?;
+    sqlx::raw_sql(SQLITE_MIGRATION_SETTINGS).execute(&mut *connection).await?;
+    let mut transaction = connection.begin_with("BEGIN IMMEDIATE").await?;
     MIGRATOR.run_direct(None, &mut *transaction, false).await?;
     transaction.commit().await?;
-    Ok(sqlx::raw_sql(SQLITE_SETTINGS).execute(&mut *link).await.map(drop)?)
+    Ok(sqlx::raw_sql(SQLITE_SETTINGS).execute(&mut *connection).await.map(drop)?)
 }
 
 fn cannot_open(problem: impl ToString) -> Error {

@@ -4,8 +4,10 @@ use jiff::Timestamp;
 use serde::Serialize;
 use sqlx::AnyConnection;
 
+use super::Store;
 use super::catalogue::ACTIVE;
-use super::{Store, now_ms, timed, timestamp};
+use super::clock::{now_ms, timestamp};
+use super::failure::timed;
 use crate::model::{Kind, Model, built_in};
 use crate::{Code, Error, Result};
 
@@ -41,25 +43,25 @@ impl Change {
     }
 
     /// The digest of the model, if it is there.
-    async fn digest(&self, link: &mut AnyConnection) -> sqlx::Result<Option<String>> {
+    async fn digest(&self, connection: &mut AnyConnection) -> sqlx::Result<Option<String>> {
         match built_in(&self.name) {
             Some(model) => Ok(Some(model.reference().digest.to_string())),
             None => {
                 sqlx::query_scalar("SELECT digest FROM models WHERE name = $1")
                     .bind(&self.name)
-                    .fetch_optional(link)
+                    .fetch_optional(connection)
                     .await
             }
         }
     }
 
-    async fn add_to_history(&self, link: &mut AnyConnection) -> sqlx::Result<()> {
+    async fn add_to_history(&self, connection: &mut AnyConnection) -> sqlx::Result<()> {
         const INSERT: &str = "INSERT INTO model_history (number, at_ms, action, name, digest, actor) \
                               SELECT COALESCE(MAX(number), 0) + 1, $1, $2, $3, $4, $5 FROM model_history";
-        let digest = self.digest(link).await?;
+        let digest = self.digest(connection).await?;
         let insert =
             sqlx::query(INSERT).bind(now_ms()).bind(self.action).bind(&self.name).bind(digest).bind(&self.actor);
-        insert.execute(link).await.map(drop)
+        insert.execute(connection).await.map(drop)
     }
 }
 
@@ -70,10 +72,10 @@ impl Store {
             "INSERT INTO models (name, digest, file, imported_ms, has_consent) VALUES ($1, $2, $3, $4, 0)";
         let (change, lock) = (Change::new("import", model.name(), actor), self.writer.lock(&["registry"]));
         let (digest, file) = (model.reference().digest.to_string(), model.to_json());
-        let written = self.writer.write(move |link| {
+        let written = self.writer.write(move |connection| {
             Box::pin(async move {
-                lock.take(link).await?;
-                if let Some(holder) = change.digest(link).await? {
+                lock.take(connection).await?;
+                if let Some(holder) = change.digest(connection).await? {
                     let problem =
                         "a different model has this name; models never change, so train this one under a new name";
                     return Ok(if holder == digest { Ok(false) } else { Err(conflict(problem).about(change.name)) });
@@ -83,9 +85,9 @@ impl Store {
                     .bind(digest)
                     .bind(file)
                     .bind(now_ms())
-                    .execute(&mut *link)
+                    .execute(&mut *connection)
                     .await?;
-                change.add_to_history(link).await.map(|()| Ok(true))
+                change.add_to_history(connection).await.map(|()| Ok(true))
             })
         });
         written.await?
@@ -97,18 +99,18 @@ impl Store {
                             SELECT $1, COALESCE(MAX(position), 0) + 1, $2, $3 FROM activations WHERE kind = $1";
         let (change, lock) = (Change::new("activate", model.name(), actor), self.writer.lock(&["registry"]));
         let (kind, digest) = (model.kind().to_string(), model.reference().digest.to_string());
-        let written = self.writer.write(move |link| {
+        let written = self.writer.write(move |connection| {
             Box::pin(async move {
-                lock.take(link).await?;
-                if change.digest(link).await? != Some(digest) {
+                lock.take(connection).await?;
+                if change.digest(connection).await? != Some(digest) {
                     return Ok(Err(changed_meanwhile()));
                 }
                 sqlx::query("UPDATE models SET has_consent = 1 WHERE name = $1")
                     .bind(&change.name)
-                    .execute(&mut *link)
+                    .execute(&mut *connection)
                     .await?;
-                sqlx::query(PUSH).bind(kind).bind(&change.name).bind(now_ms()).execute(&mut *link).await?;
-                change.add_to_history(link).await.map(Ok)
+                sqlx::query(PUSH).bind(kind).bind(&change.name).bind(now_ms()).execute(&mut *connection).await?;
+                change.add_to_history(connection).await.map(Ok)
             })
         });
         written.await?
@@ -124,18 +126,18 @@ impl Store {
     /// Undoes the latest activation of `kind`, if the `latest` are still those.
     pub async fn roll_back(&self, kind: Kind, latest: Vec<String>, actor: &str) -> Result<()> {
         let (actor, lock) = (actor.to_owned(), self.writer.lock(&["registry"]));
-        let written = self.writer.write(move |link| {
+        let written = self.writer.write(move |connection| {
             Box::pin(async move {
-                lock.take(link).await?;
+                lock.take(connection).await?;
                 let top: Vec<(i64, String)> =
-                    sqlx::query_as(TOP_TWO).bind(kind.to_string()).fetch_all(&mut *link).await?;
+                    sqlx::query_as(TOP_TWO).bind(kind.to_string()).fetch_all(&mut *connection).await?;
                 let Some((position, name)) = top.first().filter(|_| top.iter().map(|(_, name)| name).eq(&latest))
                 else {
                     return Ok(Err(changed_meanwhile()));
                 };
                 let pop = sqlx::query("DELETE FROM activations WHERE kind = $1 AND position = $2");
-                pop.bind(kind.to_string()).bind(position).execute(&mut *link).await?;
-                Change::new("rollback", name, &actor).add_to_history(link).await.map(Ok)
+                pop.bind(kind.to_string()).bind(position).execute(&mut *connection).await?;
+                Change::new("rollback", name, &actor).add_to_history(connection).await.map(Ok)
             })
         });
         written.await?
@@ -144,21 +146,21 @@ impl Store {
     /// Removes a stored model that is not active, so that no call can name it and no rollback can reach it.
     pub async fn delete(&self, name: &str, actor: &str) -> Result<()> {
         let (change, lock) = (Change::new("delete", name, actor), self.writer.lock(&["registry"]));
-        let written = self.writer.write(move |link| {
+        let written = self.writer.write(move |connection| {
             Box::pin(async move {
-                lock.take(link).await?;
-                let active: Vec<(String, String)> = sqlx::query_as(ACTIVE).fetch_all(&mut *link).await?;
+                lock.take(connection).await?;
+                let active: Vec<(String, String)> = sqlx::query_as(ACTIVE).fetch_all(&mut *connection).await?;
                 if active.iter().any(|(_, active)| *active == change.name) {
                     return Ok(
                         Err(conflict("it is active; roll it back or activate another first").about(change.name)),
                     );
                 }
-                if change.digest(link).await?.is_none() {
+                if change.digest(connection).await?.is_none() {
                     return Ok(Err(changed_meanwhile()));
                 }
-                change.add_to_history(link).await?;
+                change.add_to_history(connection).await?;
                 for delete in ["DELETE FROM models WHERE name = $1", "DELETE FROM activations WHERE name = $1"] {
-                    sqlx::query(delete).bind(&change.name).execute(&mut *link).await?;
+                    sqlx::query(delete).bind(&change.name).execute(&mut *connection).await?;
                 }
                 Ok(Ok(()))
             })

@@ -4,12 +4,13 @@ use futures_util::TryStreamExt;
 use jiff::Timestamp;
 use sqlx::{Arguments, AssertSqlSafe};
 
+use super::failure::timed;
 use super::row::COLUMNS;
-use super::{Row, Store, timed};
+use super::{Row, Store};
 use crate::{Error, Result};
 
 /// A page ends early once its records take this much, so that its size does not follow theirs.
-pub const MOST_PAGE_BYTES: usize = 4 << 20;
+pub(crate) const MOST_PAGE_BYTES: usize = 4 << 20;
 
 /// Which records to find. Every condition that is given must hold.
 #[derive(Clone, Debug, Default)]
@@ -69,7 +70,8 @@ impl Store {
     pub async fn search(&self, search: &Search) -> Result<Page> {
         timed(async {
             let (select, values) = search.to_sql().map_err(sqlx::Error::Encode)?;
-            // A statement that is kept soon gets one plan for all values, and that for `live` reads everything for `attack`.
+            // PostgreSQL soon gives a prepared statement one plan for all values. A plan that suits the common verdict
+            // `live` would read the whole table for the rare `attack`.
             let mut found =
                 sqlx::query_as_with::<_, Row, _>(AssertSqlSafe(select), values).persistent(false).fetch(&self.readers);
             let (mut rows, mut bytes) = (Vec::<Row>::new(), 0);

@@ -2,7 +2,8 @@
 
 use futures_util::FutureExt;
 
-use super::{Store, timed};
+use super::Store;
+use super::failure::timed;
 use crate::Result;
 
 impl Store {
@@ -16,6 +17,9 @@ impl Store {
     pub async fn set_setting(&self, name: &'static str, value: String) -> Result<()> {
         const UPSERT: &str =
             "INSERT INTO settings (name, value) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = $2";
-        self.writer.write(move |link| sqlx::query(UPSERT).bind(name).bind(value).execute(link).boxed()).await.map(drop)
+        self.writer
+            .write(move |connection| sqlx::query(UPSERT).bind(name).bind(value).execute(connection).boxed())
+            .await
+            .map(drop)
     }
 }

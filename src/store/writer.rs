@@ -9,13 +9,13 @@ use sqlx::{AnyConnection, AnyPool};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;
 
-use super::{timed, unavailable};
+use super::failure::{timed, unavailable};
 use crate::{Code, Error, Result};
 
 /// The most writes that share one of SQLite's commits.
 const MOST_GROUP: usize = 256;
 /// A commit cannot be called back, so its outcome is worth a long wait.
-const COMMIT_PATIENCE: Duration = Duration::from_secs(60);
+const COMMIT_TIMEOUT: Duration = Duration::from_secs(60);
 
 type Output = Box<dyn Any + Send>;
 type Work = Box<dyn for<'a> FnOnce(&'a mut AnyConnection) -> BoxFuture<'a, sqlx::Result<Output>> + Send>;
@@ -28,13 +28,21 @@ struct Write {
 #[derive(Clone)]
 pub(super) struct Writer {
     pool: AnyPool,
-    /// The writes that wait for SQLite's one connection. PostgreSQL groups commits itself.
-    queue: Option<mpsc::UnboundedSender<Write>>,
+    route: Route,
+}
+
+/// How a write reaches the database.
+#[derive(Clone)]
+enum Route {
+    /// On a connection of its own. PostgreSQL groups commits itself.
+    Direct,
+    /// Through the queue for SQLite's one writing connection.
+    Queued(mpsc::UnboundedSender<Write>),
 }
 
 impl Writer {
     pub(super) fn postgres(pool: AnyPool) -> Self {
-        Self { pool, queue: None }
+        Self { pool, route: Route::Direct }
     }
 
     /// All the writes that arrive during one commit share the next, and with it one wait for the disk.
@@ -46,34 +54,37 @@ impl Writer {
                 commit(own_pool.clone(), "BEGIN IMMEDIATE", std::mem::take(&mut group)).await;
             }
         });
-        Self { pool, queue: Some(queue) }
+        Self { pool, route: Route::Queued(queue) }
     }
 
     /// Runs `work` in a transaction, and returns once that is on the disk. The transaction may hold others' work too,
-    /// so work that changes its mind must undo what it wrote.
+    /// so work that ends in a refusal must undo what it wrote.
     pub(super) async fn write<T: Send + 'static>(
         &self,
         work: impl for<'a> FnOnce(&'a mut AnyConnection) -> BoxFuture<'a, sqlx::Result<T>> + Send + 'static,
     ) -> Result<T> {
         let (reply, replied) = oneshot::channel();
-        let work: Work = Box::new(|link| work(link).map(|output| Ok(Box::new(output?) as Output)).boxed());
+        let work: Work = Box::new(|connection| work(connection).map(|output| Ok(Box::new(output?) as Output)).boxed());
         // A task of its own keeps the connection until the database is done with it, even if the caller leaves.
-        match &self.queue {
-            Some(queue) => drop(queue.send(Write { work, reply })),
-            None => drop(tokio::spawn(commit(self.pool.clone(), "BEGIN", vec![Write { work, reply }]))),
+        match &self.route {
+            Route::Queued(queue) => drop(queue.send(Write { work, reply })),
+            Route::Direct => drop(tokio::spawn(commit(self.pool.clone(), "BEGIN", vec![Write { work, reply }]))),
         }
         let output = replied.await.ok().transpose()?.and_then(|output| output.downcast().ok());
         output.map(|output| *output).ok_or_else(|| Error::new(Code::Internal, "a write was lost"))
     }
 
-    /// The statement that makes transactions with the same `key` take turns. SQLite's always do.
+    /// The lock that makes transactions with the same `key` run one after another.
     pub(super) fn lock(&self, key: &[&str]) -> Lock {
         let hash = key.iter().fold(blake3::Hasher::new(), |mut hasher, part| {
             hasher.update(part.as_bytes()).update(&[0]);
             hasher
         });
         let number = i64::from_le_bytes(std::array::from_fn(|at| hash.finalize().as_bytes()[at]));
-        Lock(self.queue.is_none().then_some(number))
+        match self.route {
+            Route::Direct => Lock::Advisory(number),
+            Route::Queued(_) => Lock::Implicit,
+        }
     }
 
     pub(super) async fn close(&self) {
@@ -83,12 +94,17 @@ impl Writer {
 
 /// A lock that lasts until the end of its transaction.
 #[derive(Clone, Copy)]
-pub(super) struct Lock(Option<i64>);
+pub(super) enum Lock {
+    /// PostgreSQL's advisory lock of this number.
+    Advisory(i64),
+    /// SQLite runs one writing transaction at a time, so it needs none.
+    Implicit,
+}
 
 impl Lock {
-    pub(super) async fn take(self, link: &mut AnyConnection) -> sqlx::Result<()> {
-        let Some(number) = self.0 else { return Ok(()) };
-        sqlx::query("SELECT 1 FROM pg_advisory_xact_lock($1)").bind(number).execute(link).await.map(drop)
+    pub(super) async fn take(self, connection: &mut AnyConnection) -> sqlx::Result<()> {
+        let Self::Advisory(number) = self else { return Ok(()) };
+        sqlx::query("SELECT 1 FROM pg_advisory_xact_lock($1)").bind(number).execute(connection).await.map(drop)
     }
 }
 
@@ -104,7 +120,7 @@ async fn commit(pool: AnyPool, begin: &'static str, group: Vec<Write>) {
     });
     let committed = async {
         let (transaction, outputs) = written.await?;
-        match timeout(COMMIT_PATIENCE, transaction.commit()).await {
+        match timeout(COMMIT_TIMEOUT, transaction.commit()).await {
             Ok(Ok(())) => Ok(outputs),
             Ok(Err(cause @ sqlx::Error::Database(_))) => Err(unavailable(cause)),
             unknown => {

@@ -3,28 +3,31 @@
 
 use std::collections::BTreeMap;
 
-use rand::SeedableRng;
 use rand::seq::IndexedRandom;
 use rand_pcg::Pcg64Mcg;
 use rayon::prelude::*;
 
-use super::derive::{Deriver, MISTIMED_BY_S, composed, mistimed};
-use super::manifest::RESTING;
+use super::derive::{MISTIMED_BY_S, composed, mistimed};
+use super::label::RESTING;
+use super::variants::VariantMaker;
 use super::{Label, TraceSample};
 use crate::capture::Flash;
 use crate::model::ReflexModel;
 use crate::rates::{RULED_OUT, Scope, Scores};
 use crate::reflex::{FeatureSet, Response, draw_flashes};
+use crate::simulate::numbered_rng;
 use crate::svm::spread;
 use crate::verify::{Outcome, Stimulus};
 
-/// At most this many captures of each class are scored, and this many live ones give derived attacks. More would only
-/// grow the model's file.
+/// At most this many captures of each class are scored. More would only grow the model's file.
 const MOST_OF_A_CLASS: usize = 1500;
+/// For the same reason, attacks are derived from at most this many live captures.
 const MOST_SOURCES: usize = 250;
-/// A look's threshold accepts at most this share of any species, stands this much higher, and is never below the last.
+/// Each early look is one more chance for an attack, so its threshold accepts at most this share of any species.
 const LOOK_APCER: f64 = 0.001;
+/// The threshold then stands this much higher, for attacks that the calibration lacks.
 const LOOK_MARGIN: f64 = 0.1;
+/// However low the attacks scored, a look accepts only a score that is nearly outside the SVM's margin.
 const LEAST_LOOK_THRESHOLD: f64 = 0.9;
 /// Challenges composed: those that are answered, and replays of the answers to others.
 const ANSWERED_CHALLENGES: usize = 300;
@@ -34,7 +37,7 @@ const REPLAYS: usize = 1000;
 pub(super) type Fitted<'a> = (&'a TraceSample, Response);
 
 /// A capture's score over the whole window, and at each look. There is none where a gate asked for a retake.
-struct Trial {
+struct CaptureScores {
     label: Label,
     whole: Option<f64>,
     looks: Vec<Option<f64>>,
@@ -53,24 +56,24 @@ pub(super) struct Calibrator<'a> {
     /// The live captures that could not even be fitted.
     pub(super) retakes: &'a [Label],
     /// One model for each fold, which has not seen it.
-    pub(super) blind: &'a [ReflexModel],
+    pub(super) out_of_fold: &'a [ReflexModel],
     pub(super) fold_of: &'a (dyn Fn(&Label) -> usize + Sync),
     pub(super) seed: u64,
 }
 
 impl Calibrator<'_> {
     pub(super) fn run(&self) -> Calibration {
-        let trials: Vec<Trial> = self.captures().par_iter().map(|sample| self.trial(sample)).collect();
-        let gather = |score: &dyn Fn(&Trial) -> Option<f64>| {
+        let trials: Vec<CaptureScores> = self.captures().par_iter().map(|sample| self.trial(sample)).collect();
+        let gather = |score: &dyn Fn(&CaptureScores) -> Option<f64>| {
             let scored = trials.iter().map(|trial| trial.label.trial(score(trial)));
             Scores::gather_with_retakes(scored.chain(self.retakes.iter().map(|label| label.trial(None))))
         };
         let mut others = BTreeMap::new();
-        if !self.blind[0].looks.is_empty() {
+        if !self.out_of_fold[0].looks.is_empty() {
             let thresholds: Vec<Vec<f64>> =
-                (0..self.blind.len()).map(|fold| self.look_thresholds(&trials, Some(fold))).collect();
+                (0..self.out_of_fold.len()).map(|fold| self.look_thresholds(&trials, Some(fold))).collect();
             // A stream is accepted at any threshold that its whole score reaches, or the score of a look that it passed.
-            let streamed = |trial: &Trial| {
+            let streamed = |trial: &CaptureScores| {
                 let looks = trial.looks.iter().zip(&thresholds[(self.fold_of)(&trial.label)]);
                 looks
                     .filter_map(|(score, least)| score.filter(|score| score >= least))
@@ -93,7 +96,8 @@ impl Calibrator<'_> {
     }
 
     fn rng(&self, index: usize) -> Pcg64Mcg {
-        Pcg64Mcg::seed_from_u64(!self.seed ^ ((index as u64) << 32))
+        // The seed is inverted so that these draws differ from those of the training variants.
+        numbered_rng(!self.seed, index)
     }
 
     /// The captures as they are and, beyond the paper's method, the attacks that each live one allows.
@@ -104,25 +108,25 @@ impl Calibrator<'_> {
         }
         let mut captures: Vec<TraceSample> =
             classes.values().flat_map(|class| spread(class, MOST_OF_A_CLASS)).cloned().collect();
-        let ReflexModel { features, window_s, .. } = self.blind[0];
+        let ReflexModel { features, window_s, .. } = self.out_of_fold[0];
         let sources = if features == FeatureSet::Curve { spread(&self.live(), MOST_SOURCES) } else { Vec::new() };
         for (index, (sample, response)) in sources.into_iter().enumerate() {
-            let mut deriver = Deriver::new(sample, response, window_s, self.rng(index));
-            let drawn = [deriver.cut(1), deriver.cut(2), deriver.partial_blink(), deriver.partial_blink()];
+            let mut maker = VariantMaker::new(sample, response, window_s, self.rng(index));
+            let drawn = [maker.cut(1), maker.cut(2), maker.partial_blink(), maker.partial_blink()];
             captures
                 .extend(MISTIMED_BY_S.map(|by_s| mistimed(sample, by_s, window_s)).into_iter().chain(drawn).flatten());
         }
         captures
     }
 
-    fn trial(&self, sample: &TraceSample) -> Trial {
-        let model = &self.blind[(self.fold_of)(&sample.label)];
+    fn trial(&self, sample: &TraceSample) -> CaptureScores {
+        let model = &self.out_of_fold[(self.fold_of)(&sample.label)];
         let score = |look| match sample.iris {
             None | Some(Outcome::Live) => model.score(&sample.trace, &Stimulus::Light(sample.flash), look),
             Some(Outcome::Attack) => Some(RULED_OUT),
             Some(Outcome::Undetermined) => None,
         };
-        Trial {
+        CaptureScores {
             label: sample.label.clone(),
             whole: score(None),
             looks: model.looks.iter().map(|look| score(Some(look))).collect(),
@@ -130,22 +134,22 @@ impl Calibrator<'_> {
     }
 
     /// The threshold of each look, from the attacks of every fold but `held_out`.
-    fn look_thresholds(&self, trials: &[Trial], held_out: Option<usize>) -> Vec<f64> {
+    fn look_thresholds(&self, trials: &[CaptureScores], held_out: Option<usize>) -> Vec<f64> {
         let seen =
-            trials.iter().filter(|trial| self.blind.len() == 1 || Some((self.fold_of)(&trial.label)) != held_out);
+            trials.iter().filter(|trial| self.out_of_fold.len() == 1 || Some((self.fold_of)(&trial.label)) != held_out);
         let threshold = |look: usize| {
             let scores = Scores::gather_with_retakes(seen.clone().map(|trial| trial.label.trial(trial.looks[look])));
             let above_attacks =
                 scores.attacks.values().map(|trials| trials.lowest_threshold_accepting(LOOK_APCER) + LOOK_MARGIN);
-            above_attacks.fold(self.blind[0].looks[look].threshold.max(LEAST_LOOK_THRESHOLD), f64::max)
+            above_attacks.fold(self.out_of_fold[0].looks[look].threshold.max(LEAST_LOOK_THRESHOLD), f64::max)
         };
-        (0..self.blind[0].looks.len()).map(threshold).collect()
+        (0..self.out_of_fold[0].looks.len()).map(threshold).collect()
     }
 
     /// Challenges composed of the live reflexes, shown to their own schedules and to others.
     fn challenges(&self) -> Scores {
-        let is_resting = |fitted: &&Fitted| {
-            fitted.0.label.species.as_deref() == Some(RESTING) && fitted.1.coverage.artefact_share == 0.0
+        let is_resting = |(sample, response): &&Fitted| {
+            sample.label.species.as_deref() == Some(RESTING) && response.coverage.artefact_share == 0.0
         };
         let (live, resting) = (self.live(), self.fitted.iter().filter(is_resting).collect::<Vec<_>>());
         let trial = |index: usize| {
@@ -155,7 +159,7 @@ impl Calibrator<'_> {
             let wander = resting.choose(&mut rng).map(|(resting, _)| &resting.trace);
             let trace =
                 composed(response, wander, &shown.iter().map(|flash| flash.on_s).collect::<Vec<_>>(), &mut rng)?;
-            let model = &self.blind[(self.fold_of)(&sample.label)];
+            let model = &self.out_of_fold[(self.fold_of)(&sample.label)];
             // Most replays miss the first flash, and need not be fitted any further.
             let first = model.score(&trace, &Stimulus::Light(asked[0]), None);
             let score = first

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 use serde::Serialize;
 use statrs::distribution::{Binomial, DiscreteCDF};
 
-use super::evaluate::{Evaluation, Judged};
+use super::evaluate::{Evaluation, JudgedCapture};
 use crate::rates::counted;
 use crate::verify::Outcome;
 
@@ -43,17 +43,17 @@ pub(super) fn names(evaluations: [&Evaluation; 2]) -> [String; 2] {
 }
 
 /// The captures that both judged. Models with different windows cut a resting recording into different numbers.
-fn pair_up<'a>(first: &'a Evaluation, second: &'a Evaluation) -> Vec<[&'a Judged; 2]> {
-    let mut unpaired: BTreeMap<&str, VecDeque<&Judged>> = BTreeMap::new();
+fn pair_up<'a>(first: &'a Evaluation, second: &'a Evaluation) -> Vec<[&'a JudgedCapture; 2]> {
+    let mut unpaired: BTreeMap<&str, VecDeque<&JudgedCapture>> = BTreeMap::new();
     second.captures.iter().for_each(|capture| unpaired.entry(&capture.label.name).or_default().push_back(capture));
-    let partner = |capture: &'a Judged| Some([capture, unpaired.get_mut(&*capture.label.name)?.pop_front()?]);
+    let partner = |capture: &'a JudgedCapture| Some([capture, unpaired.get_mut(&*capture.label.name)?.pop_front()?]);
     first.captures.iter().filter_map(partner).collect()
 }
 
 /// For how many subjects each model got more captures right than the other. Subjects are counted, and not captures,
 /// because one subject's captures tend to succeed or fail together.
-fn subjects_won(pairs: &[&[&Judged; 2]]) -> [usize; 2] {
-    let is_right = |capture: &Judged| i64::from((capture.verdict == Outcome::Live) == capture.label.is_live());
+fn subjects_won(pairs: &[&[&JudgedCapture; 2]]) -> [usize; 2] {
+    let is_right = |capture: &JudgedCapture| i64::from((capture.verdict == Outcome::Live) == capture.label.is_live());
     let mut leads: BTreeMap<&str, i64> = BTreeMap::new();
     for [first, second] in pairs {
         *leads.entry(&first.label.subject).or_default() += is_right(first) - is_right(second);

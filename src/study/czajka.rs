@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::TraceSample;
-use super::folds::{Folded, ramp_loss};
+use super::folds::{FoldedExamples, ramp_loss};
 use crate::reflex::{FeatureSet, Response};
 use crate::svm::{Example, Kernel, Settings};
 
@@ -30,7 +30,7 @@ pub struct CzajkaRow {
 }
 
 /// The paper's observation times: every 0.2 s from 1.6 to 5 s.
-pub const PAPER_WINDOWS_S: [f64; 18] =
+pub(crate) const PAPER_WINDOWS_S: [f64; 18] =
     [1.6, 1.8, 2.0, 2.2, 2.4, 2.6, 2.8, 3.0, 3.2, 3.4, 3.6, 3.8, 4.0, 4.2, 4.4, 4.6, 4.8, 5.0];
 /// The paper's three kernels. It tunes the polynomial's order and the radial kernel's attenuation on each gallery.
 pub(super) const PAPER_KERNELS: [(&str, &[Kernel]); 3] = [
@@ -38,7 +38,7 @@ pub(super) const PAPER_KERNELS: [(&str, &[Kernel]); 3] = [
     ("polynomial", &[Kernel::Polynomial { d: 2 }, Kernel::Polynomial { d: 3 }]),
     ("radial basis", &[Kernel::Rbf { r: 0.04 }, Kernel::Rbf { r: 0.15 }, Kernel::Rbf { r: 0.6 }]),
 ];
-/// A gallery's subjects are dealt into this many folds for that.
+/// For that tuning, the subjects of a gallery (the paper's word for a training set) are dealt into this many folds.
 const TUNING_FOLDS: usize = 3;
 
 /// `kernels`, at the cost of a margin violation that the paper leaves at its default.
@@ -51,27 +51,36 @@ pub fn czajka_experiment(samples: &[TraceSample], windows_s: &[f64]) -> Vec<Czaj
     windows_s.par_iter().flat_map_iter(|&window_s| at_window(samples, window_s)).collect()
 }
 
-fn at_window(samples: &[TraceSample], window_s: f64) -> Vec<CzajkaRow> {
-    let measure = |sample: &TraceSample| {
+/// One capture, as the paper measures it.
+struct Case<'a> {
+    subject: &'a String,
+    example: Example,
+    goodness_of_fit: f64,
+}
+
+fn at_window<'a>(samples: &'a [TraceSample], window_s: f64) -> Vec<CzajkaRow> {
+    let measure = |sample: &'a TraceSample| {
         let response = Response::measure(&sample.trace, &sample.flash, FeatureSet::Paper, window_s).ok()?;
         let example = Example { features: FeatureSet::Paper.of(&response), is_live: sample.label.is_live() };
-        Some((sample.label.subject.clone(), example, response.goodness_of_fit))
+        Some(Case { subject: &sample.label.subject, example, goodness_of_fit: response.goodness_of_fit })
     };
-    let cases: Vec<(String, Example, f64)> = samples.iter().filter_map(measure).collect();
-    let subjects: BTreeSet<&String> = cases.iter().map(|case| &case.0).collect();
+    let cases: Vec<Case> = samples.iter().filter_map(measure).collect();
+    let subjects: BTreeSet<&String> = cases.iter().map(|case| case.subject).collect();
     let fold_of = |subject: &String| subjects.range::<&String, _>(..subject).count() % TUNING_FOLDS;
     let row = |(name, kernels): (&str, &[Kernel])| {
         let (mut live, mut attacks, mut rejected, mut accepted, mut accepted_by_svm) = (0, 0, 0, 0, 0);
         for &subject in &subjects {
-            let (probe, gallery): (Vec<_>, Vec<_>) = cases.iter().partition(|case| case.0 == *subject);
-            let folded = Folded(gallery.iter().map(|case| (case.1.clone(), fold_of(&case.0))).collect());
+            let (probe, gallery): (Vec<_>, Vec<_>) = cases.iter().partition(|case| case.subject == subject);
+            let folded =
+                FoldedExamples(gallery.iter().map(|case| (case.example.clone(), fold_of(case.subject))).collect());
             let candidates = paper_settings(kernels);
             // A gallery too small to fold keeps the first candidate.
             let tuned = (candidates.len() > 1).then(|| folded.choose(&candidates, TUNING_FOLDS, ramp_loss).ok());
             let svm = folded.train(tuned.flatten().unwrap_or(candidates[0]), None).ok()?;
             // The paper's threshold is the one that rejects no live capture of the gallery.
-            let least_fit = gallery.iter().filter(|case| case.1.is_live).map(|case| case.2).fold(1.0, f64::min);
-            for (_, example, goodness_of_fit) in probe {
+            let least_fit =
+                gallery.iter().filter(|case| case.example.is_live).map(|case| case.goodness_of_fit).fold(1.0, f64::min);
+            for Case { example, goodness_of_fit, .. } in probe {
                 let by_svm = svm.decide(&example.features) >= 0.0;
                 let by_both = by_svm && *goodness_of_fit >= least_fit;
                 match example.is_live {

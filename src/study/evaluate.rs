@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 use unicode_normalization::UnicodeNormalization;
 
-use super::{Experiment, Label, Manifest, Recording, Row, Tick};
+use super::{Experiment, Label, Manifest, MeasuredFile, OnProgress, Row};
 use crate::capture::{Flash, Limits};
 use crate::error::fail;
 use crate::model::{Kind, ModelRef, Provenance, built_in};
@@ -17,7 +17,7 @@ use crate::{Error, Reason, Result};
 
 /// The verdict on one capture.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Judged {
+pub struct JudgedCapture {
     /// What it is.
     #[serde(flatten)]
     pub label: Label,
@@ -37,7 +37,7 @@ pub struct Judged {
     scope: Option<Scope>,
 }
 
-/// How a model did on a data set.
+/// How a model did on a data set. The [module's example](super) makes one.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Evaluation {
     /// The model.
@@ -64,7 +64,7 @@ pub struct Evaluation {
     /// The paper's experiment, where it was run.
     pub experiment: Option<Experiment>,
     /// Every capture.
-    pub captures: Vec<Judged>,
+    pub captures: Vec<JudgedCapture>,
 }
 
 impl Evaluation {
@@ -72,7 +72,7 @@ impl Evaluation {
     ///
     /// A live subject that the model was trained on is an error. The built-in models only have it reported, since
     /// their public training data is the first thing that people try.
-    pub fn run(manifest: &Manifest, judge: &Judge, limits: &Limits, tick: Tick) -> Result<Self> {
+    pub fn run(manifest: &Manifest, judge: &Judge, limits: &Limits, on_progress: OnProgress) -> Result<Self> {
         let model = judge.model();
         match manifest.kind {
             Kind::Reflex => model.reflex().map(drop)?,
@@ -97,11 +97,11 @@ impl Evaluation {
         }
         let mut judge = judge.clone();
         judge.options.detail = true;
-        let captures: Vec<Judged> = manifest
+        let captures: Vec<JudgedCapture> = manifest
             .rows
             .par_iter()
-            .map(|row| Judged::all_of(row, &judge, limits))
-            .inspect(|_| tick())
+            .map(|row| JudgedCapture::all_of(row, &judge, limits))
+            .inspect(|_| on_progress())
             .flatten_iter()
             .collect();
         if let Some(error) =
@@ -110,7 +110,7 @@ impl Evaluation {
             fail!(UnusableData, "none of the {} captures could be read; the first: {error}", captures.len());
         }
         // Rates of other events come from the same arithmetic, with the event scored as 0 or 1.
-        let marked = |mark: fn(&Judged) -> bool| {
+        let marked = |mark: fn(&JudgedCapture) -> bool| {
             Scores::gather(captures.iter().map(|capture| capture.label.scored(f64::from(mark(capture)))))
         };
         let (scores, point) = (scores_of(&captures), judge.operating_point());
@@ -143,19 +143,17 @@ impl Evaluation {
 
     /// Every capture as a row of a bob score file.
     pub fn score_file(&self) -> Result<Vec<u8>> {
-        write_scores(
-            self.captures
-                .iter()
-                .map(|Judged { label, score, .. }| (&*label.subject, &*label.name, label.species.as_deref(), *score)),
-        )
+        write_scores(self.captures.iter().map(|JudgedCapture { label, score, .. }| {
+            (&*label.subject, &*label.name, label.species.as_deref(), *score)
+        }))
     }
 }
 
-fn scores_of(captures: &[Judged]) -> Scores {
+fn scores_of(captures: &[JudgedCapture]) -> Scores {
     Scores::gather(captures.iter().filter_map(|capture| Some(capture.label.scored(capture.score?))))
 }
 
-impl Judged {
+impl JudgedCapture {
     /// The verdict on a row or, for a recording of a resting pupil or of more flashes than a challenge has, on each part.
     fn all_of(row: &Row, judge: &Judge, limits: &Limits) -> Vec<Self> {
         let parts = || -> Result<Vec<Self>> {
@@ -166,7 +164,7 @@ impl Judged {
                 )]);
             }
             let window_s = judge.model().reflex()?.window_s;
-            let recording = Recording::read(&row.path, (&row.timing, None, None), row.end_s(window_s), limits)?;
+            let recording = MeasuredFile::read(&row.path, (&row.timing, None, None), row.end_s(window_s), limits)?;
             let lights = if row.flashes.is_empty() { recording.resting_lights(window_s)? } else { Vec::new() };
             let groups: Vec<&[Flash]> = lights.chunks(1).chain(split_into_challenges(&row.flashes)).collect();
             let part = |flashes: &&[Flash]| {

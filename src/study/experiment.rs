@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{CzajkaRow, LeeSonResults, Manifest, PAPER_WINDOWS_S, Tick, czajka_experiment, lee_son_experiment};
+use super::{CzajkaRow, LeeSonResults, Manifest, OnProgress, PAPER_WINDOWS_S, czajka_experiment, lee_son_experiment};
 use crate::Result;
 use crate::capture::Limits;
 use crate::error::fail;
@@ -20,11 +20,14 @@ pub enum Experiment {
 
 impl Experiment {
     /// Repeats the experiment of the paper whose method `manifest` is for.
-    pub fn run(manifest: &Manifest, limits: &Limits, tick: Tick) -> Result<Self> {
+    pub fn run(manifest: &Manifest, limits: &Limits, on_progress: OnProgress) -> Result<Self> {
+        let [shortest_s, .., longest_s] = PAPER_WINDOWS_S;
         match manifest.kind {
-            Kind::Pair => lee_son_experiment(&manifest.pairs(limits, tick).samples, 0).map(Self::LeeSon),
-            Kind::Reflex => match czajka_experiment(&manifest.traces(1.6, 5.0, limits, tick).samples, &PAPER_WINDOWS_S)
-            {
+            Kind::Pair => lee_son_experiment(&manifest.pairs(limits, on_progress).samples, 0).map(Self::LeeSon),
+            Kind::Reflex => match czajka_experiment(
+                &manifest.traces(shortest_s, longest_s, limits, on_progress).samples,
+                &PAPER_WINDOWS_S,
+            ) {
                 rows if rows.is_empty() => fail!(
                     UnusableData,
                     "the experiment needs live captures and attacks of 1.6 s or more, each from 2 or more subjects"

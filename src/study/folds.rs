@@ -13,9 +13,14 @@ use crate::error::fail;
 use crate::rates::Scores;
 use crate::svm::{Example, Settings, Svm, spread};
 
+/// Five folds train on four fifths of the subjects, at five times the cost of one training.
 const MOST_FOLDS: usize = 5;
 /// Settings are compared on at most this many examples.
 const SELECTION_EXAMPLES: usize = 1200;
+/// `strict_loss` counts the live examples that are lost at this APCER.
+const STRICT_APCER: f64 = 0.002;
+/// An example this far on the wrong side of its margin counts as one error, however much further it lies.
+const MOST_RAMP_LOSS: f64 = 2.0;
 
 /// The fold of each subject.
 pub(super) struct Folds {
@@ -55,9 +60,9 @@ impl Folds {
 
 /// Training examples, each with its fold.
 #[derive(Clone, Default)]
-pub(super) struct Folded(pub(super) Vec<(Example, usize)>);
+pub(super) struct FoldedExamples(pub(super) Vec<(Example, usize)>);
 
-impl Folded {
+impl FoldedExamples {
     /// Trains on every example outside the fold `held_out`.
     pub(super) fn train(&self, settings: Settings, held_out: Option<usize>) -> Result<Svm> {
         settings.train(
@@ -98,12 +103,14 @@ impl Folded {
 /// The mean ramp loss, which counts errors and also ranks machines that make none by their margins.
 pub(super) fn ramp_loss(scores: &Scores) -> f64 {
     let attacks = scores.pooled_attacks();
-    let margins = scores.live.iter().map(|trial| trial.0).chain(attacks.iter().map(|trial| -trial.0));
-    margins.map(|margin| (1.0 - margin).clamp(0.0, 2.0)).sum::<f64>() / (scores.live.len() + attacks.len()) as f64
+    let margins = scores.live.iter().map(|trial| trial.score).chain(attacks.iter().map(|trial| -trial.score));
+    margins.map(|margin| (1.0 - margin).clamp(0.0, MOST_RAMP_LOSS)).sum::<f64>()
+        / (scores.live.len() + attacks.len()) as f64
 }
 
 /// The ramp loss, plus the NPCER where nearly every attack is rejected. A hard-margin machine scores highest just
 /// inside its boundary, where the best attacks are: it classifies well, and leaves no room to raise the threshold.
 pub(super) fn strict_loss(scores: &Scores) -> f64 {
-    ramp_loss(scores) + scores.threshold_for_apcer(0.002).map_or(1.0, |threshold| scores.live.share_below(threshold))
+    ramp_loss(scores)
+        + scores.threshold_for_apcer(STRICT_APCER).map_or(1.0, |threshold| scores.live.share_below(threshold))
 }

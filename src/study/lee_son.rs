@@ -9,14 +9,15 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::PairSample;
+use super::czajka::paper_settings;
 use super::folds::{Folds, ramp_loss};
 use super::train_pair::{Case, KERNELS, cases, fused, fusion_examples};
 use crate::Result;
 use crate::model::{Bands, Classifier, PairModel, Rig};
 use crate::numeric::mean_and_deviation;
 use crate::rates::Scores;
-use crate::svm::Settings;
 
+/// The paper halves its data at random this many times.
 const REPEATS: u64 = 5;
 /// Errors by distance are given in bands this wide.
 const BAND_MM: f64 = 50.0;
@@ -36,7 +37,7 @@ pub struct LeeSonResults {
 }
 
 /// Runs the experiment. Live subjects fall wholly in one half. As in the paper, each artefact falls in both.
-pub fn lee_son_experiment(samples: &[PairSample], seed: u64) -> Result<LeeSonResults> {
+pub(super) fn lee_son_experiment(samples: &[PairSample], seed: u64) -> Result<LeeSonResults> {
     let runs = (0..REPEATS)
         .into_par_iter()
         .map(|repeat| halving(samples, seed.wrapping_add(repeat)))
@@ -76,7 +77,7 @@ fn halving(samples: &[PairSample], seed: u64) -> Result<LeeSonResults> {
             Classifier::Envelope(_) => f64::NAN,
         }
     };
-    let candidates = KERNELS.map(|kernel| Settings { kernel, cost: 1.0 });
+    let candidates = paper_settings(&KERNELS);
     let chosen = fusion_examples(&training, Bands::All)?.choose(&candidates, folds.count, ramp_loss)?;
     let (all_bands, hh_only) = (model(Bands::All, chosen)?, model(Bands::Hh, chosen)?);
 
@@ -119,7 +120,7 @@ fn halving(samples: &[PairSample], seed: u64) -> Result<LeeSonResults> {
     ];
     let mut rules: Vec<_> =
         simple.iter().map(|(name, score)| ((*name).to_owned(), eer(testing.iter(), score))).collect();
-    for settings in candidates {
+    for &settings in &candidates {
         rules.push((format!("SVM, {}", settings.kernel), eer(testing.iter(), &fusion(model(Bands::All, settings)?))));
     }
     let for_scaled = fusion_examples(&scaled_training, Bands::All)?.choose(&candidates, folds.count, ramp_loss)?;

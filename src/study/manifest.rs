@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Label;
+use super::label::{Label, RESTING};
 use crate::capture::table::{self, Column, Table};
 use crate::capture::{Flash, Limits, Picture, Timing, read_file};
 use crate::error::fail;
@@ -13,13 +13,14 @@ use crate::reflex::CHALLENGE_S;
 use crate::verify::Stimulus;
 use crate::{Error, Result};
 
+/// What is called each time that a capture has been measured, from any thread.
+pub type OnProgress<'a> = &'a (dyn Fn() + Sync);
+
 const PATH: Column = &["path"];
 const SUBJECT: Column = &["subject"];
 const LABEL: Column = &["label"];
 const LIGHT_ON: Column = &["light_on_s"];
 const FLASHES: Column = &["flashes"];
-/// The species of a real eye that was shown no light.
-pub(super) const RESTING: &str = "no_reflex";
 /// The columns of a pair's other images, in the order of [`PairCapture::FIELDS`].
 const OTHER_PATHS: [Column; 5] = [&["side_path"], &["center2_path"], &["side2_path"], &["z_on_path"], &["z_off_path"]];
 
@@ -41,15 +42,35 @@ pub struct Row {
 }
 
 /// The captures of one method.
+///
+/// ```
+/// use irislive::model::Kind;
+/// use irislive::study::Manifest;
+///
+/// let table = "path,subject,label,light_on_s\nclips/001.mp4,p01,live,0.5\n";
+/// let manifest = Manifest::parse(table.as_bytes(), "data".as_ref())?;
+/// assert_eq!(manifest.kind(), Kind::Reflex);
+/// assert!(manifest.rows()[0].path.starts_with("data/clips"));
+/// # Ok::<(), irislive::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Manifest {
-    /// Which method.
-    pub kind: Kind,
-    /// The captures.
+    pub(crate) kind: Kind,
+    /// There is at least one, and all are of that kind.
     pub rows: Vec<Row>,
 }
 
 impl Manifest {
+    /// The method that its captures are for.
+    pub fn kind(&self) -> Kind {
+        self.kind
+    }
+
+    /// Its captures, in order.
+    pub fn rows(&self) -> &[Row] {
+        &self.rows
+    }
+
     /// Reads the manifest at `path`. The paths in it are absolute, or relative to it.
     pub fn read(path: &Path) -> Result<Self> {
         let file = read_file(path, &Limits::default())?;

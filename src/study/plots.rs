@@ -13,13 +13,25 @@ use crate::{Code, Error, Result};
 
 const LIVE: RGBColor = RGBColor(0, 114, 178);
 const ATTACK: RGBColor = RGBColor(213, 94, 0);
-/// Okabe and Ito's colours, which stay apart for colour-blind readers.
+/// Okabe and Ito's colours, which stay apart for colour-out_of_fold readers.
 const OTHERS: [RGBColor; 6] =
     [ATTACK, RGBColor(0, 158, 115), RGBColor(204, 121, 167), LIVE, RGBColor(230, 159, 0), RGBColor(86, 180, 233)];
 /// The rates marked on a DET curve's axes. Its ends are the first and the last.
 const DET_TICKS: [f64; 7] = [0.001, 0.005, 0.02, 0.05, 0.1, 0.2, 0.5];
 /// With more labels on an axis, they run into each other.
 const MOST_LABELS: usize = 7;
+/// A chart draws at most this many points of one series. More would only grow the page.
+const MOST_POINTS: usize = 2000;
+/// An axis runs this share of its span beyond its values, and treats a span as at least this wide.
+const AXIS_MARGIN: f64 = 0.04;
+const LEAST_SPAN: f64 = 0.1;
+/// A DET curve's axes start this many deviations before their first tick, so that a line there stays in view.
+const DET_MARGIN: f64 = 0.1;
+/// The axis of scores does not stretch below this to show a threshold, which may lie next to the score of −10.
+const LOWEST_SHOWN_THRESHOLD: f64 = -3.0;
+/// The threshold's line stands this many times as high as the highest bar.
+const THRESHOLD_HEIGHT: f64 = 1.3;
+/// The bars of a histogram of scores.
 const BINS: usize = 40;
 /// A chart's size. It is small, so that its text is still legible when it is scaled to a phone's width.
 const SIZE_PX: (u32, u32) = (420, 320);
@@ -55,12 +67,12 @@ impl Axis {
     fn over(title: &'static str, values: impl Iterator<Item = f64>) -> Self {
         let (least, most) =
             values.fold((f64::MAX, f64::MIN), |(least, most), value| (least.min(value), most.max(value)));
-        let room = 0.04 * (most - least).max(0.1);
+        let room = AXIS_MARGIN * (most - least).max(LEAST_SPAN);
         Self { title, range: if least <= most { least - room..most + room } else { 0.0..1.0 }, is_deviates: false }
     }
 
     fn det(title: &'static str) -> Self {
-        Self { title, range: deviate(0.0) - 0.1..deviate(1.0), is_deviates: true }
+        Self { title, range: deviate(0.0) - DET_MARGIN..deviate(1.0), is_deviates: true }
     }
 
     fn linear(&self) -> plotters::coord::types::RangedCoordf64 {
@@ -141,7 +153,7 @@ fn draw_fitted(titles: (&'static str, &'static str), series: Vec<Series>) -> Res
 
 /// NPCER against each species' APCER.
 pub(super) fn det(scores: &Scores) -> Result<Chart> {
-    let thresholds = crate::svm::spread(&scores.thresholds(), 2000);
+    let thresholds = crate::svm::spread(&scores.thresholds(), MOST_POINTS);
     let curve = |((species, trials), colour): ((&String, &Trials), &RGBColor)| {
         let mut points: Vec<_> =
             det_steps(trials, &scores.live, &thresholds).map(|(x, y)| (deviate(x), deviate(y))).collect();
@@ -168,9 +180,11 @@ fn det_steps(attacks: &Trials, live: &Trials, thresholds: &[f64]) -> impl Iterat
 /// The scores of the captures that were not ruled out, as shares of their class.
 pub(super) fn distributions(scores: &Scores, threshold: f64) -> Result<Chart> {
     let classes = [("live", LIVE, scores.live.clone()), ("attacks", ATTACK, scores.pooled_attacks())];
-    let scored =
-        classes.iter().flat_map(|class| class.2.iter().map(|trial| trial.0)).filter(|&score| score > RULED_OUT);
-    let Range { start, end } = Axis::over("", scored.chain([threshold.max(-3.0)])).range;
+    let scored = classes
+        .iter()
+        .flat_map(|(.., trials)| trials.iter().map(|trial| trial.score))
+        .filter(|&score| score > RULED_OUT);
+    let Range { start, end } = Axis::over("", scored.chain([threshold.max(LOWEST_SHOWN_THRESHOLD)])).range;
     let edge = |bin: usize| start + (end - start) * bin as f64 / BINS as f64;
     let histogram = |(name, colour, trials): &(&str, RGBColor, Trials)| {
         let share = |bin| 100.0 * (trials.share_below(edge(bin + 1)) - trials.share_below(edge(bin)));
@@ -182,12 +196,12 @@ pub(super) fn distributions(scores: &Scores, threshold: f64) -> Result<Chart> {
             is_line: true,
         }
     };
-    let mut series: Vec<Series> = classes.iter().filter(|class| !class.2.is_empty()).map(histogram).collect();
+    let mut series: Vec<Series> = classes.iter().filter(|(.., trials)| !trials.is_empty()).map(histogram).collect();
     let top = series.iter().flat_map(|series| &series.points).map(|point| point.1).fold(1.0, f64::max);
     series.push(Series {
         name: "threshold".into(),
         colour: BLACK,
-        points: vec![(threshold, 0.0), (threshold, 1.3 * top)],
+        points: vec![(threshold, 0.0), (threshold, THRESHOLD_HEIGHT * top)],
         is_line: true,
     });
     draw_fitted(("score", "% of the class"), series)
@@ -200,7 +214,7 @@ pub(super) fn plane(evaluation: &Evaluation) -> Result<Chart> {
         Series {
             name: name.into(),
             colour,
-            points: crate::svm::spread(&members.filter_map(|capture| capture.plane).collect::<Vec<_>>(), 2000),
+            points: crate::svm::spread(&members.filter_map(|capture| capture.plane).collect::<Vec<_>>(), MOST_POINTS),
             is_line: false,
         }
     };

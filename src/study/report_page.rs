@@ -2,7 +2,7 @@
 
 use askama::Template;
 
-use super::evaluate::{Evaluation, Judged};
+use super::evaluate::{Evaluation, JudgedCapture};
 use super::experiment::Experiment;
 use super::plots::{self, Chart};
 use super::report::Report;
@@ -22,7 +22,7 @@ struct Page<'a> {
     report: &'a Report,
     names: Vec<String>,
     figures: Vec<Figure>,
-    listings: [(String, Vec<&'a Judged>); 3],
+    listings: [(String, Vec<&'a JudgedCapture>); 3],
 }
 
 struct Figure {
@@ -85,7 +85,7 @@ impl Report {
 }
 
 /// The live captures with the lowest scores, or the attacks with the highest.
-fn worst(evaluation: &Evaluation, is_live: bool) -> Vec<&Judged> {
+fn worst(evaluation: &Evaluation, is_live: bool) -> Vec<&JudgedCapture> {
     let class = evaluation.captures.iter().filter(|capture| capture.label.is_live() == is_live);
     let scored = class.filter_map(|capture| Some((capture.score?, capture)));
     // An attack that was ruled out came nowhere near passing.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Label, Manifest, Tick, Unusable};
+use super::{Label, Manifest, OnProgress, Unusable};
 use crate::Result;
 use crate::capture::Limits;
 use crate::model::{Bands, Kind, Model, Provenance, TrainedOn};
@@ -12,8 +12,11 @@ use crate::reflex::{FeatureSet, WINDOW_S};
 pub(crate) const SIMULATED_SOURCE: &str = "simulated";
 /// The window at which the paper's method made no errors.
 const PAPER_WINDOW_S: f64 = 3.0;
+/// Mistimed copies claim a light up to this much later, and so need this much more of each capture.
+const MISTIMED_REACH_S: f64 = 1.0;
 
-/// The choices behind a model. The same captures and choices give the same model.
+/// The choices behind a model. The same captures and choices give the same model. The
+/// [module's example](super) trains one.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Training {
     /// The model's name.
@@ -41,15 +44,15 @@ pub struct Trained {
 
 impl Training {
     /// Measures the captures of `manifest`, and trains on them.
-    pub fn run(&self, manifest: &Manifest, limits: &Limits, tick: Tick) -> Trained {
+    pub fn run(&self, manifest: &Manifest, limits: &Limits, on_progress: OnProgress) -> Trained {
         let (trained, mut unusable) = match manifest.kind {
             Kind::Reflex => {
-                // Mistimed copies look up to a second further.
-                let extracted = manifest.traces(self.window_s(), self.window_s() + 1.0, limits, tick);
+                let extracted =
+                    manifest.traces(self.window_s(), self.window_s() + MISTIMED_REACH_S, limits, on_progress);
                 (self.reflex(&extracted.samples, &extracted.retakes()), extracted.unusable)
             }
             Kind::Pair => {
-                let extracted = manifest.pairs(limits, tick);
+                let extracted = manifest.pairs(limits, on_progress);
                 (self.pair(&extracted.samples, &extracted.retakes()), extracted.unusable)
             }
         };

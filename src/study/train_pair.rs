@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::folds::{Folded, Folds, strict_loss};
+use super::folds::{FoldedExamples, Folds, strict_loss};
 use super::{Label, PairSample, Trained, Training, Unusable};
 use crate::Result;
 use crate::error::fail;
@@ -18,6 +18,10 @@ const NOMINAL_DISTANCE_MM: f64 = 300.0;
 const LEAST_SPOTS: usize = 8;
 /// A focus value below this share of that of the rig's softest live captures is blur.
 const SOFT_FOCUS: f64 = 0.75;
+/// The softest captures are this share of them, so that one bad capture does not set the limit.
+const SOFTEST_SHARE: f64 = 0.05;
+/// The envelope of one fold needs only enough captures to have a deviation.
+const LEAST_IN_A_FOLD: usize = 2;
 /// An envelope needs this many live captures with both Purkinje images.
 const LEAST_LIVE_ONLY: usize = 20;
 
@@ -55,9 +59,9 @@ impl Training {
             .iter()
             .filter_map(|sample| Some(Unusable::because(&sample.label, rig.features(&sample.numbers).err()?)))
             .collect();
-        let unplaced =
+        let without_features =
             samples.iter().filter(|sample| rig.features(&sample.numbers).is_err()).map(|sample| &sample.label);
-        let retakes: Vec<&Label> = unplaced.chain(unmeasured).filter(|label| label.is_live()).collect();
+        let retakes: Vec<&Label> = without_features.chain(unmeasured).filter(|label| label.is_live()).collect();
         Trained { model: self.pair_content(samples, &retakes, rig).and_then(Model::new), unusable }
     }
 
@@ -65,9 +69,9 @@ impl Training {
         let labels = samples.iter().map(|sample| &sample.label);
         let folds = Folds::deal(labels.clone(), self.seed)?;
         let cases = cases(samples.iter(), &rig, &folds);
-        let attack_subjects: BTreeSet<_> =
+        let attack_folds: BTreeSet<_> =
             labels.clone().filter(|label| !label.is_live()).map(|label| folds.of(label)).collect();
-        let settings = match attack_subjects.len() {
+        let settings = match attack_folds.len() {
             0 => None,
             1 | 2 => fail!(
                 UnusableData,
@@ -83,14 +87,15 @@ impl Training {
             let kept: Vec<Case> = cases.iter().filter(|case| Some(case.fold) != held_out).copied().collect();
             let classifier = match settings {
                 Some(settings) => fused(&kept, self.bands, settings)?,
-                None => envelope(&kept, self.bands, held_out.is_none())?,
+                None => envelope(&kept, self.bands, held_out.map_or(LEAST_LIVE_ONLY, |_| LEAST_IN_A_FOLD))?,
             };
             Ok(PairModel { rig, bands: self.bands, classifier })
         };
         let model = train(None)?;
-        let blind = (0..folds.count).map(|fold| train(Some(fold))).collect::<Result<Vec<_>>>()?;
-        let score =
-            |case: &Case| case.sample.objection.map_or_else(|| blind[case.fold].score(&case.features), |_| RULED_OUT);
+        let out_of_fold = (0..folds.count).map(|fold| train(Some(fold))).collect::<Result<Vec<_>>>()?;
+        let score = |case: &Case| {
+            case.sample.ruled_out_by.map_or_else(|| out_of_fold[case.fold].score(&case.features), |_| RULED_OUT)
+        };
         let scored = cases.iter().map(|case| case.sample.label.trial(Some(score(case))));
         let classifier = settings.map_or("an envelope of live captures".to_owned(), |settings| {
             format!("{} kernel with C = {}", settings.kernel, settings.cost)
@@ -130,7 +135,7 @@ impl Rig {
         // The spots lie along one line, so a slight pull towards zero settles the slope across it.
         let pull = [[0.0, 1.0, 0.0], [0.0, 0.0, 1.0]].map(|terms| (terms, 0.0, spots.len() as f64));
         let beam = least_squares(rows.chain(pull)).filter(|_| spots.len() >= LEAST_SPOTS);
-        let soft_focus = SOFT_FOCUS * quantile(&mut live().map(|pair| pair.focus).collect::<Vec<_>>(), 0.05);
+        let soft_focus = SOFT_FOCUS * quantile(&mut live().map(|pair| pair.focus).collect::<Vec<_>>(), SOFTEST_SHARE);
         let reference_mm = Some(iris_mm_px / median(live().map(|pair| pair.iris_radius_px)));
         Self {
             iris_mm_px,
@@ -141,29 +146,29 @@ impl Rig {
     }
 }
 
-fn band_examples(cases: &[Case], bands: Bands) -> Folded {
+fn band_examples(cases: &[Case], bands: Bands) -> FoldedExamples {
     let example = |case: &Case| Example {
         features: bands.of(&case.features.band_changes).to_vec(),
         is_live: case.sample.label.is_live(),
     };
-    Folded(cases.iter().map(|case| (example(case), case.fold)).collect())
+    FoldedExamples(cases.iter().map(|case| (example(case), case.fold)).collect())
 }
 
 /// `[F1, F2]` for each case, with F2 from an inner machine that has not seen its subject. On its own training data
 /// the inner machine looks better than it is, and the outer one would trust it too far.
-pub(super) fn fusion_examples(cases: &[Case], bands: Bands) -> Result<Folded> {
+pub(super) fn fusion_examples(cases: &[Case], bands: Bands) -> Result<FoldedExamples> {
     let inner = band_examples(cases, bands);
-    let blind = inner.machines(INNER, cases.iter().map(|case| case.fold + 1).max().unwrap_or(1))?;
+    let out_of_fold = inner.machines(INNER, cases.iter().map(|case| case.fold + 1).max().unwrap_or(1))?;
     let example = |(case, (shadow, fold)): (&Case, &(Example, usize))| {
         (
             Example {
-                features: vec![case.features.f1, blind[*fold].decide(&shadow.features)],
+                features: vec![case.features.f1, out_of_fold[*fold].decide(&shadow.features)],
                 is_live: shadow.is_live,
             },
             *fold,
         )
     };
-    Ok(Folded(cases.iter().zip(&inner.0).map(example).collect()))
+    Ok(FoldedExamples(cases.iter().zip(&inner.0).map(example).collect()))
 }
 
 pub(super) fn fused(cases: &[Case], bands: Bands, outer: Settings) -> Result<Classifier> {
@@ -173,11 +178,11 @@ pub(super) fn fused(cases: &[Case], bands: Bands, outer: Settings) -> Result<Cla
     })
 }
 
-fn envelope(cases: &[Case], bands: Bands, is_final: bool) -> Result<Classifier> {
-    let whole = cases.iter().filter(|case| case.sample.objection.is_none() && case.features.f1 > 0.0);
+fn envelope(cases: &[Case], bands: Bands, least_cases: usize) -> Result<Classifier> {
+    let whole = cases.iter().filter(|case| case.sample.ruled_out_by.is_none() && case.features.f1 > 0.0);
     let rows: Vec<Vec<f64>> =
         whole.map(|case| [&[case.features.f1], bands.of(&case.features.band_changes)].concat()).collect();
-    if rows.len() < if is_final { LEAST_LIVE_ONLY } else { 2 } {
+    if rows.len() < least_cases {
         fail!(
             UnusableData,
             "calibrating a rig takes {LEAST_LIVE_ONLY} live pairs that show both Purkinje images, from several subjects; {} do",

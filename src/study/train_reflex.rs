@@ -1,18 +1,17 @@
 //! Training a reflex model.
 
-use rand::SeedableRng;
-use rand_pcg::Pcg64Mcg;
 use rayon::prelude::*;
 
 use super::calibrate::{Calibration, Calibrator, Fitted};
 use super::czajka::{PAPER_KERNELS, paper_settings};
-use super::derive::Deriver;
-use super::folds::{Folded, Folds, ramp_loss};
-use super::manifest::RESTING;
+use super::folds::{FoldedExamples, Folds, ramp_loss};
+use super::label::RESTING;
+use super::variants::VariantMaker;
 use super::{Label, TraceSample, Trained, Training, Unusable};
 use crate::model::{Content, Look, Method, Model, Provenance, ReflexModel, TrainedOn};
 use crate::rates::Scope;
 use crate::reflex::{FeatureSet, Response, WINDOW_S};
+use crate::simulate::numbered_rng;
 use crate::svm::{Example, Kernel, Settings, Svm};
 use crate::verify::{Outcome, is_plausible};
 use crate::{Error, Result};
@@ -21,11 +20,15 @@ use crate::{Error, Result};
 const LIVE_VARIANTS: usize = 1800;
 const ATTACK_VARIANTS: usize = 2400;
 const WANDERING_VARIANTS: usize = 600;
+/// Successive variants take sources this far apart. A prime spreads a few variants over many sources.
+const SOURCE_STRIDE: usize = 7919;
+/// The paper tried no longer window.
+const LONGEST_WINDOW_S: f64 = 5.0;
 /// A live reflex that is shallower would teach the machine to accept the dips of a resting pupil.
 const LEAST_TAUGHT_AMPLITUDE: f64 = 0.115;
 /// One in this many of the attacks that the gates stop anyway is taught, so that the machine also knows its far side.
 const STOPPED_ATTACKS_PER_EXAMPLE: usize = 4;
-/// When a stream may be found live early.
+/// How long after the light a stream may be found live early. By the first, most of a constriction has happened.
 const LOOKS_S: [f64; 2] = [0.75, 0.95];
 
 /// The curve features are bounded and the live class is one blob among them, which only a local kernel can enclose.
@@ -39,7 +42,7 @@ impl Training {
     /// Trains on traces. Live ones alone recalibrate the built-in classifier, which has seen non-reacting eyes.
     /// `unmeasured` are the captures that gave no trace, which count as retakes.
     pub fn reflex(&self, samples: &[TraceSample], unmeasured: &[Label]) -> Trained {
-        if !(WINDOW_S..=5.0).contains(&self.window_s()) {
+        if !(WINDOW_S..=LONGEST_WINDOW_S).contains(&self.window_s()) {
             let error = Error::invalid("window_s", "must be between 1.2 and 5 seconds");
             return Trained { model: Err(error), unusable: Vec::new() };
         }
@@ -69,7 +72,7 @@ impl Training {
                 (Vec::new(), PAPER_KERNELS.map(|(_, kernels)| paper_settings(kernels)).concat(), &[][..])
             }
         };
-        let taught: Vec<&TraceSample> = fitted.iter().map(|fitted| fitted.0).chain(&variants).collect();
+        let taught: Vec<&TraceSample> = fitted.iter().map(|(sample, _)| *sample).chain(&variants).collect();
         let whole = self.examples(&taught, self.window_s(), &folds);
         let settings = whole.choose(&candidates, folds.count, ramp_loss)?;
         let assemble = |svm: Svm, held_out: Option<usize>| {
@@ -86,20 +89,25 @@ impl Training {
             }
         };
         let machines = whole.machines(settings, folds.count)?.into_iter().enumerate();
-        let mut blind: Vec<ReflexModel> = machines.map(|(fold, svm)| assemble(svm, Some(fold))).collect();
+        let mut out_of_fold: Vec<ReflexModel> = machines.map(|(fold, svm)| assemble(svm, Some(fold))).collect();
         let (svm, unsettled) = whole.train_and_check(settings)?;
         let mut model = assemble(svm, None);
         for &window_s in looks_s {
             let (early, look) =
                 (self.examples(&taught, window_s, &folds), |svm| Look { window_s, svm, threshold: 0.0 });
-            blind
+            out_of_fold
                 .iter_mut()
                 .zip(early.machines(settings, folds.count)?)
                 .for_each(|(model, svm)| model.looks.push(look(svm)));
             model.looks.push(look(early.train(settings, None)?));
         }
-        let calibrator =
-            Calibrator { fitted, retakes, blind: &blind, fold_of: &|label| folds.of(label), seed: self.seed };
+        let calibrator = Calibrator {
+            fitted,
+            retakes,
+            out_of_fold: &out_of_fold,
+            fold_of: &|label| folds.of(label),
+            seed: self.seed,
+        };
         let mut procedure = format!(
             "{} kernel with C = {}, chosen and calibrated by {}-fold cross-validation by subject",
             settings.kernel, settings.cost, folds.count
@@ -112,8 +120,9 @@ impl Training {
 
     fn recalibrate(&self, fitted: &[Fitted], retakes: &[Label]) -> Result<Content> {
         let base = Model::reflex_default();
-        let blind = [base.reflex()?.clone()];
-        let mut calibration = Calibrator { fitted, retakes, blind: &blind, fold_of: &|_| 0, seed: self.seed }.run();
+        let out_of_fold = [base.reflex()?.clone()];
+        let mut calibration =
+            Calibrator { fitted, retakes, out_of_fold: &out_of_fold, fold_of: &|_| 0, seed: self.seed }.run();
         let early = calibration.others.get_mut(&Scope::Early).zip(base.content().other_calibrations.get(&Scope::Early));
         for (own, built_in) in early.into_iter().chain([(&mut calibration.whole, &base.content().calibration)]) {
             own.attacks
@@ -128,7 +137,7 @@ impl Training {
         if provenance.trained_on != TrainedOn::Real {
             provenance.trained_on = TrainedOn::Mixed;
         }
-        let [model] = blind;
+        let [model] = out_of_fold;
         Ok(self.content(fitted, model, calibration, provenance))
     }
 
@@ -156,7 +165,7 @@ impl Training {
     }
 
     /// What the classifier is to learn from `samples`, up to `window_s` after their lights.
-    fn examples(&self, samples: &[&TraceSample], window_s: f64, folds: &Folds) -> Folded {
+    fn examples(&self, samples: &[&TraceSample], window_s: f64, folds: &Folds) -> FoldedExamples {
         let example = |(index, sample): (usize, &&TraceSample)| {
             let response = Response::measure(&sample.trace, &sample.flash, self.features, window_s).ok()?;
             let is_live = sample.label.is_live();
@@ -170,7 +179,7 @@ impl Training {
             let example = Example { features: self.features.of(&response), is_live };
             (is_instructive && !is_borrowed).then(|| (example, folds.of(&sample.label)))
         };
-        Folded(samples.par_iter().enumerate().filter_map(example).collect())
+        FoldedExamples(samples.par_iter().enumerate().filter_map(example).collect())
     }
 
     /// Variants that widen the classifier beyond the people and devices at hand. They count towards no rate.
@@ -182,20 +191,21 @@ impl Training {
         };
         let quiet: Vec<&Fitted> = fitted.iter().filter(is_quiet).collect();
         let derive = |index: usize| {
-            let rng = Pcg64Mcg::seed_from_u64(self.seed ^ ((index as u64) << 32));
+            let rng = numbered_rng(self.seed, index);
             // Half of the variants come from the exactly timed reflexes, however few those are.
             let sources = match index {
                 _ if index >= LIVE_VARIANTS + ATTACK_VARIANTS => &quiet,
                 _ if index.is_multiple_of(2) || estimated.is_empty() => &exact,
                 _ => &estimated,
             };
-            // A prime stride spreads a few variants over many sources.
-            let (sample, response) = sources.get(index / 2 * 7919 % sources.len().max(1))?;
-            let mut deriver = Deriver::new(sample, response, self.window_s(), rng);
+            // The two groups of reflexes take turns, so this is the variant's number within its group.
+            let number = index / 2;
+            let (sample, response) = sources.get(number * SOURCE_STRIDE % sources.len().max(1))?;
+            let mut maker = VariantMaker::new(sample, response, self.window_s(), rng);
             match index {
-                _ if index < LIVE_VARIANTS => deriver.live(),
-                _ if index < LIVE_VARIANTS + ATTACK_VARIANTS => deriver.attack(),
-                _ => deriver.wandering(),
+                _ if index < LIVE_VARIANTS => maker.live(),
+                _ if index < LIVE_VARIANTS + ATTACK_VARIANTS => maker.attack(),
+                _ => maker.wandering(),
             }
         };
         (0..LIVE_VARIANTS + ATTACK_VARIANTS + WANDERING_VARIANTS).into_par_iter().filter_map(derive).collect()

@@ -4,11 +4,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::numeric::decay;
 
+/// The papers use degrees up to 4. One far higher would overflow, and comes only from an edited file.
+const MOST_DEGREE: i32 = 10;
+
 /// A kernel and its parameters.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case", deny_unknown_fields)]
-#[expect(missing_docs, reason = "each variant's formula names its fields")]
-pub enum Kernel {
+pub(crate) enum Kernel {
     /// `x·y`
     Dot,
     /// `(x·y + 1)^d`
@@ -25,7 +27,7 @@ pub enum Kernel {
 impl Kernel {
     /// Whether training could have chosen these parameters. A negative width turns a kernel inside out.
     pub(super) fn is_sound(self) -> bool {
-        let (is_width, is_degree) = (|r: f64| r > 0.0 && r.is_finite(), |d: i32| (1..=10).contains(&d));
+        let (is_width, is_degree) = (|r: f64| r > 0.0 && r.is_finite(), |d: i32| (1..=MOST_DEGREE).contains(&d));
         match self {
             Self::Dot => true,
             Self::Polynomial { d } => is_degree(d),
@@ -37,7 +39,7 @@ impl Kernel {
 
     /// `k(x, y)`.
     #[inline]
-    pub fn of(self, x: &[f64], y: &[f64]) -> f64 {
+    pub(crate) fn of(self, x: &[f64], y: &[f64]) -> f64 {
         let pairs = x.iter().zip(y);
         let product = || pairs.clone().map(|(x, y)| x * y).sum::<f64>();
         match self {

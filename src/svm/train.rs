@@ -9,23 +9,27 @@ use super::{Kernel, Scaler, Svm};
 use crate::error::fail;
 use crate::{Code, Error, Result};
 
-/// linfa-svm holds the whole kernel matrix, so it is first given at most this many examples, and never more than that many.
+/// linfa-svm holds the whole kernel matrix, so it starts with at most this many examples.
 const FIRST_WORKING_SET: usize = 1200;
+/// The matrix of this many takes 200 MB, and it is never given more.
 const LARGEST_WORKING_SET: usize = 5000;
 /// Each round brings in at most this many of the examples that the machine so far gets wrong.
-const NEWCOMERS: usize = 1200;
+const MOST_ADDED: usize = 1200;
+/// Training that has not converged by then is reported as such.
 const MOST_ROUNDS: usize = 12;
 /// An example is settled if it lies no further than this inside the margin.
 const MARGIN_SLACK: f64 = 0.05;
+/// Examples this far outside the margin stay in the working set, or they would come and go from round to round.
+const KEPT_SLACK: f64 = 4.0 * MARGIN_SLACK;
 /// The solver stops when no example breaks its optimality condition by more than this.
 const TOLERANCE: f64 = 1e-4;
 /// The share of the Gram matrix that a factor may leave out. Small pivots of an indefinite kernel are unstable.
-const EXACT: f64 = 1e-11;
-const INDEFINITE: f64 = 1e-2;
+const EXACT_TOLERANCE: f64 = 1e-11;
+const INDEFINITE_TOLERANCE: f64 = 1e-2;
 
 /// One training example.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Example {
+pub(crate) struct Example {
     /// Its features, unscaled.
     pub features: Vec<f64>,
     /// Its class.
@@ -34,7 +38,7 @@ pub struct Example {
 
 /// What to train.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Settings {
+pub(crate) struct Settings {
     /// The kernel.
     pub kernel: Kernel,
     /// The cost of a margin violation, `C`.
@@ -43,13 +47,13 @@ pub struct Settings {
 
 impl Settings {
     /// Trains on `examples`. The same examples in the same order give the same machine.
-    pub fn train(self, examples: &[&Example]) -> Result<Svm> {
+    pub(crate) fn train(self, examples: &[&Example]) -> Result<Svm> {
         self.train_and_check(examples).map(|(svm, _)| svm)
     }
 
-    /// The same, with the number of examples that could not be taken into account. It is 0 where training converged,
+    /// Trains, and also gives the number of examples that could not be taken into account. It is 0 where training converged,
     /// and more only where the classes overlap in thousands of examples.
-    pub fn train_and_check(self, examples: &[&Example]) -> Result<(Svm, usize)> {
+    pub(crate) fn train_and_check(self, examples: &[&Example]) -> Result<(Svm, usize)> {
         let (live, attacks): (Vec<usize>, Vec<usize>) = (0..examples.len()).partition(|&at| examples[at].is_live);
         if live.is_empty() || attacks.is_empty() {
             fail!(
@@ -78,9 +82,8 @@ impl Settings {
             let margin = |at: usize| svm.decide(&examples[at].features) * if examples[at].is_live { 1.0 } else { -1.0 };
             let others = (0..examples.len()).filter(|at| chosen.binary_search(at).is_err());
             let unsettled: Vec<usize> = others.filter(|&at| margin(at) < 1.0 - MARGIN_SLACK).collect();
-            // Those just outside the margin stay too, or they would come and go from round to round.
-            chosen.retain(|&at| margin(at) < 1.0 + 4.0 * MARGIN_SLACK);
-            let room = LARGEST_WORKING_SET.saturating_sub(chosen.len()).min(NEWCOMERS);
+            chosen.retain(|&at| margin(at) < 1.0 + KEPT_SLACK);
+            let room = LARGEST_WORKING_SET.saturating_sub(chosen.len()).min(MOST_ADDED);
             if unsettled.is_empty() || room == 0 || round == MOST_ROUNDS {
                 return Ok((svm, unsettled.len()));
             }
@@ -100,10 +103,11 @@ impl Settings {
             Kernel::Dot => (solver.linear_kernel(), plain()),
             Kernel::Polynomial { d } => (solver.polynomial_kernel(1.0, d.into()), plain()),
             Kernel::Rbf { r } => (solver.gaussian_kernel(1.0 / r), plain()),
-            Kernel::Anova { .. } => (solver.linear_kernel(), Factor::of(self.kernel, &points, EXACT).rows),
-            Kernel::Tanh { .. } => {
-                (solver.linear_kernel(), indefinite.insert(Factor::of(self.kernel, &points, INDEFINITE)).rows.clone())
-            }
+            Kernel::Anova { .. } => (solver.linear_kernel(), Factor::of(self.kernel, &points, EXACT_TOLERANCE).rows),
+            Kernel::Tanh { .. } => (
+                solver.linear_kernel(),
+                indefinite.insert(Factor::of(self.kernel, &points, INDEFINITE_TOLERANCE)).rows.clone(),
+            ),
         };
         let targets: Array1<bool> = examples.iter().map(|example| example.is_live).collect();
         let fitted =

@@ -18,5 +18,4 @@ mod real_reflexes;
 mod reports;
 mod sequences;
 mod service;
-mod svm;
 mod traces;

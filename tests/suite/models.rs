@@ -172,7 +172,7 @@ fn a_model_with_an_unknown_apcer_is_served_only_after_consent() {
 #[test]
 fn a_kill_during_import_leaves_the_registry_whole() {
     let folder = tempfile::tempdir().unwrap();
-    let content = irislive::model::Content { name: "large".into(), ..Model::reflex_default().content().clone() };
+    let content = irislive::internals::Content { name: "large".into(), ..Model::reflex_default().content().clone() };
     std::fs::write(folder.path().join("large.json"), Model::new(content).unwrap().to_json()).unwrap();
     for turn in 0..12 {
         let database = format!("--database sqlite://{turn}.db");

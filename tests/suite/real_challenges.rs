@@ -45,7 +45,7 @@ fn composed_on(resting: &[TraceSample], onsets_s: &[f64], seed: u64) -> Trace {
     let mut rng = rng(seed);
     let (reflex, rest) = (PARTS.0.choose(&mut rng).unwrap(), resting.choose(&mut rng).unwrap());
     let response = Response::measure(&reflex.trace, &reflex.flash, FeatureSet::Curve, WINDOW_S).unwrap();
-    irislive::study::composed(&response, Some(&rest.trace), onsets_s, &mut rng).unwrap()
+    irislive::internals::composed(&response, Some(&rest.trace), onsets_s, &mut rng).unwrap()
 }
 
 fn composed(onsets_s: &[f64], seed: u64) -> Trace {

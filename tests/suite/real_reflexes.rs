@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, LazyLock};
 
+use irislive::internals::{MISTIMED_BY_S, Scores, czajka_experiment, mistimed};
 use irislive::model::Model;
-use irislive::rates::{Scores, Target};
+use irislive::rates::Target;
 use irislive::reflex::WINDOW_S;
-use irislive::study::{MISTIMED_BY_S, TraceSample, Training, czajka_experiment, mistimed};
+use irislive::study::{TraceSample, Training};
 use irislive::verify::{Judge, Options, Outcome, Stimulus};
 use rand::seq::SliceRandom;
 use rayon::prelude::*;

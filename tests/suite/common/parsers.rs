@@ -4,10 +4,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use irislive::capture::{Arriving, Flash, Limits, Picture, Streaming, Timing, TraceFile, Unlimited};
-use irislive::http::multipart::{Event, Splitter};
+use irislive::internals::{Event, Fields, Method, MultipartParser, Value, read_scores};
 use irislive::model::Model;
-use irislive::rates::{Summary, Target, read_scores};
-use irislive::service::{Fields, Method, Value};
+use irislive::rates::{Summary, Target};
 use irislive::simulate::{Behaviour, Recording};
 use irislive::study::Manifest;
 use irislive::verify::{Judge, Options, PairFeatures, Prepared, Sequence, Stimulus, Verdict, inspect};
@@ -86,11 +85,11 @@ pub fn multipart(bytes: &[u8]) {
 
 /// The parts of a form whose boundary is `b`, unless it is malformed.
 pub fn parts(body: &[u8], chunk_bytes: usize) -> Option<Vec<(String, Vec<u8>)>> {
-    let mut splitter = Splitter::new("multipart/form-data; boundary=b").unwrap();
+    let mut parser = MultipartParser::new("multipart/form-data; boundary=b").unwrap();
     let (mut chunks, mut parts) = (body.chunks(chunk_bytes), Vec::<(String, Vec<u8>)>::new());
     loop {
-        match splitter.next_event().ok()? {
-            None => splitter.push(chunks.next()?.to_vec().into()),
+        match parser.next_event().ok()? {
+            None => parser.push(chunks.next()?.to_vec().into()),
             Some(Event::Part(name)) => parts.push((name, Vec::new())),
             Some(Event::Data(data)) => parts.last_mut().unwrap().1.extend(data),
             Some(Event::End) => return Some(parts),

@@ -12,7 +12,8 @@ use clap::Parser;
 use irislive::grpc::proto::liveness_client::LivenessClient;
 use irislive::http::Listener;
 use irislive::http::multipart::Form;
-use irislive::service::{Caller, Config, Service};
+use irislive::internals::Caller;
+use irislive::service::{Config, Service};
 use serde_json::Value;
 use tonic::transport::Channel;
 

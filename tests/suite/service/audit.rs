@@ -137,7 +137,7 @@ fn an_edit_to_any_column_is_found(database: &Database) {
 
     // An editor who knows the format makes the digest anew, and keeps the signature or drops it.
     for (id, keeps_signature) in [("b", true), ("c", false)] {
-        let search = irislive::store::Search { transaction_id: Some(id.into()), limit: 1, ..Default::default() };
+        let search = irislive::internals::Search { transaction_id: Some(id.into()), limit: 1, ..Default::default() };
         let mut row = database.block_on(async { database.store().await.search(&search).await.unwrap().rows.remove(0) });
         row.subject = Some("bo".into());
         let seal = format!("{}{}", row.digest(), if keeps_signature { &row.seal.as_ref().unwrap()[64..] } else { "" });

@@ -1,6 +1,6 @@
 //! Empty databases of either engine, and SQL on them from outside the service.
 
-use irislive::store::{Address, IfMissing, Store};
+use irislive::internals::{Address, IfMissing, Store};
 use sqlx::{AnyConnection, AssertSqlSafe, Connection};
 use tokio::runtime::Runtime;
 

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use irislive::grpc::{DESCRIPTORS, proto};
+use irislive::grpc::proto;
 use irislive::http::multipart::Form;
-use irislive::service::{Field, FieldType, Method};
+use irislive::internals::{DESCRIPTORS, Field, FieldType, Method};
 use irislive::{Code, Error};
 use prost::Message;
 use prost::encoding::{self, WireType};

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::sync::Mutex;
 
 use irislive::http::multipart::Form;
-use irislive::service::Caller;
+use irislive::internals::Caller;
 use irislive::simulate::Behaviour;
 
 use crate::common::server::{Process, Server, answer_of, eventually};

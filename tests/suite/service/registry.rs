@@ -1,7 +1,7 @@
 //! One policy on models, for the service and the command line.
 
-use irislive::model::{Content, Model};
-use irislive::rates::Scores;
+use irislive::internals::{Content, Scores};
+use irislive::model::Model;
 use irislive::simulate::Behaviour;
 use serde_json::{Value, json};
 

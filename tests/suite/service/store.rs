@@ -4,9 +4,8 @@ use std::path::Path;
 use std::time::Duration;
 
 use irislive::Code;
-use irislive::model::{Content, Kind, Model};
-use irislive::service::{Policy, Registry};
-use irislive::store::{Address, AttemptChange, Challenge, IfMissing, Row, Store};
+use irislive::internals::{Address, AttemptChange, Challenge, Content, IfMissing, Policy, Registry, Row, Store};
+use irislive::model::{Kind, Model};
 use jiff::Timestamp;
 
 use super::databases::{Database, on_both_engines};
@@ -110,7 +109,7 @@ fn a_challenge_is_used_once_and_records_expire(database: &Database) {
         let answers = answers.map(|(id, store)| store.record(row(id), Some(challenge.id.clone()), AttemptChange::None));
         assert_eq!(futures_util::future::join_all(answers).await.iter().filter(|answer| answer.is_ok()).count(), 1);
 
-        let everything = irislive::store::Search { limit: 10, ..Default::default() };
+        let everything = irislive::internals::Search { limit: 10, ..Default::default() };
         assert_eq!(store.search(&everything).await.unwrap().rows.len(), 1);
 
         store.record(row("kept"), None, AttemptChange::None).await.unwrap();

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use irislive::capture::{Limits, TimeUnit, TraceFile, TraceLayout};
-use irislive::rates::{read_scores, write_scores};
+use irislive::internals::{read_scores, write_scores};
 use irislive::simulate::{Behaviour, Recording};
 use irislive::study::Manifest;
 

@@ -7,10 +7,10 @@ use std::time::Instant;
 use jiff::Timestamp;
 
 use super::criteria::Criteria;
+use super::earlier_call::EarlierCall;
 use super::metrics::{count_verdict, record_stage};
-use super::pool::failed;
+use super::pool::job_failed;
 use super::record::Lights;
-use super::retries::Earlier;
 use super::{Answer, AnswerBody, AuditRecord, CallKind, Field, Fields, Method, Upload};
 use crate::capture::{Picture, Timing};
 use crate::store::{AttemptChange, Row};
@@ -18,7 +18,7 @@ use crate::verify::{Outcome, Verdict};
 use crate::{Code, Result};
 
 /// A verdict, and what it was reached by.
-pub(super) struct Judged {
+pub(super) struct JudgedCapture {
     pub(super) verdict: Verdict,
     /// A pair has none.
     pub(super) criteria: Option<Criteria>,
@@ -28,7 +28,10 @@ pub(super) struct Judged {
 
 impl Upload {
     /// Commits the audit record, or finds that of the call that this one repeats. Without one, no verdict leaves.
-    pub(super) async fn conclude(&self, Judged { verdict, criteria, timing }: Judged) -> Result<Answer> {
+    pub(super) async fn commit_verdict(
+        &self,
+        JudgedCapture { verdict, criteria, timing }: JudgedCapture,
+    ) -> Result<Answer> {
         let (call, started, verdict) = (&self.call, Instant::now(), Arc::new(verdict));
         let row = self
             .record(&verdict, criteria.as_ref(), timing)
@@ -99,7 +102,7 @@ impl Upload {
         }
     }
 
-    async fn replay(&self, earlier: &Earlier, row: &Row, verdict: &Arc<Verdict>) -> Result<Answer> {
+    async fn replay(&self, earlier: &EarlierCall, row: &Row, verdict: &Arc<Verdict>) -> Result<Answer> {
         earlier.check_same(row)?;
         let answer = self.with_extras(Answer::of_record(&earlier.record, true)?, verdict).await?;
         metrics::counter!("irislive_replays_total").increment(1);
@@ -120,7 +123,7 @@ impl Upload {
             }
             if has_frames {
                 answer.add_pngs(|offered| {
-                    let picture = pictures.get(&offered.index).ok_or_else(failed)?.unpacked()?;
+                    let picture = pictures.get(&offered.index).ok_or_else(job_failed)?.unpacked()?;
                     budget.scratch_for(&picture).and_then(|_scratch| offered.crop(&picture))
                 })?;
             }

@@ -9,23 +9,23 @@ use crate::{Error, Reason, Result};
 
 /// A recording of a resting pupil gives a window this often.
 const RESTING_STEP_S: f64 = 0.5;
-/// The trace around a light keeps this much before it, for mistimed copies and the paper's median, and this much after
-/// what was asked for, from which challenges are composed.
+/// The trace around a light keeps this much before it, for mistimed copies and for the paper's median.
 const KEPT_BEFORE_S: f64 = 1.6;
+/// It keeps this much beyond what was asked for, from which challenges are composed.
 const KEPT_AFTER_S: f64 = 3.0;
 
 /// How a file is to be read: a clip's frame times and the shape of its raw frames, and a trace's columns.
-pub type Reading<'a> = (&'a Timing, Option<RawShape>, Option<&'a TraceLayout>);
+pub(crate) type ReadOptions<'a> = (&'a Timing, Option<RawShape>, Option<&'a TraceLayout>);
 
 /// The measurements of a clip, a folder of frames or a trace.
-pub(super) enum Recording {
+pub(super) enum MeasuredFile {
     Frames(Box<Sequence>, Timing),
     Trace(TraceFile),
 }
 
-impl Recording {
+impl MeasuredFile {
     /// Reads the capture at `path`. A clip is measured only up to `end_s`.
-    pub(super) fn read(path: &Path, (timing, raw, layout): Reading, end_s: f64, limits: &Limits) -> Result<Self> {
+    pub(super) fn read(path: &Path, (timing, raw, layout): ReadOptions, end_s: f64, limits: &Limits) -> Result<Self> {
         let layout = layout.cloned().unwrap_or_default();
         if !Clip::is_at(path, raw) {
             return TraceFile::read(path, &layout, limits).map(Self::Trace);
@@ -70,8 +70,8 @@ impl Recording {
             Self::Frames(sequence, timing) => {
                 // The iris is judged before any score, so the built-in model finds what any model would.
                 let verdict = self.judge(&Judge::default(), &light)?;
-                let objects = matches!(verdict.reasons[..], [Reason::IrisDidNotStretch | Reason::IrisUnproven]);
-                let iris = Some(if objects { verdict.verdict } else { Outcome::Live });
+                let is_refused = matches!(verdict.reasons[..], [Reason::IrisDidNotStretch | Reason::IrisUnproven]);
+                let iris = Some(if is_refused { verdict.verdict } else { Outcome::Live });
                 let over = |span_s: f64| sequence.trace(timing, &light, light.end_s(span_s));
                 Ok(over(reach_s)?.or(over(window_s)?).map(|trace| (trace, iris)))
             }
@@ -90,13 +90,13 @@ pub fn judge_path(
     judge: &Judge,
     path: &Path,
     stimulus: impl Fn(Option<f64>, Option<f64>) -> Result<Stimulus>,
-    reading: Reading,
+    options: ReadOptions,
     limits: &Limits,
 ) -> Result<Verdict> {
     let end_s =
-        if Clip::is_at(path, reading.1) { stimulus(None, None)?.end_s(judge.model().reflex()?.window_s) } else { 0.0 };
-    match &Recording::read(path, reading, end_s, limits)? {
-        recording @ Recording::Trace(file) => recording.judge(judge, &stimulus(file.light_on_s, file.light_off_s)?),
+        if Clip::is_at(path, options.1) { stimulus(None, None)?.end_s(judge.model().reflex()?.window_s) } else { 0.0 };
+    match &MeasuredFile::read(path, options, end_s, limits)? {
+        recording @ MeasuredFile::Trace(file) => recording.judge(judge, &stimulus(file.light_on_s, file.light_off_s)?),
         recording => recording.judge(judge, &stimulus(None, None)?),
     }
 }

@@ -28,7 +28,7 @@ pub(in crate::service) type Amounts = [usize; 3];
 pub(in crate::service) enum Need {
     /// A place among the requests in progress.
     Request,
-    /// A turn with ffmpeg.
+    /// A slot for running ffmpeg.
     Video,
     /// Bytes that may be held for as long as the caller likes.
     Memory(usize),
@@ -50,7 +50,8 @@ impl Need {
     }
 }
 
-pub(super) struct Books {
+/// What is in use, and by which requests.
+pub(super) struct Usage {
     pub(super) capacity: Amounts,
     pub(super) used: Amounts,
     /// By number, so oldest first.
@@ -60,7 +61,9 @@ pub(super) struct Books {
     pub(super) claims: BTreeMap<u64, Need>,
     /// The most memory that was in use since this was last read.
     pub(super) peak_memory: usize,
+    /// The key of the latest request.
     pub(super) last_caller: Option<Arc<str>>,
+    /// Until when more than one key counts as calling.
     pub(super) contended_until: Instant,
 }
 
@@ -72,12 +75,14 @@ pub(super) struct Entry {
     pub(super) scratch: usize,
     /// Whether it is limited by the service's speed, and not by its client's.
     pub(super) is_busy: bool,
-    pub(super) standing: Standing,
+    pub(super) state: RequestState,
     pub(super) shed: CancellationToken,
 }
 
+/// A request starts as `Running`, and ends as `Leaving`.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Standing {
+pub(super) enum RequestState {
+    /// It may be shed for another key's request.
     Running,
     /// Its verdict is being committed, so it is never shed.
     Committing,
@@ -85,6 +90,7 @@ pub(super) enum Standing {
     Leaving(Resource),
 }
 
+/// What becomes of a request for a resource.
 pub(super) enum Decision {
     Grant,
     Wait,
@@ -93,13 +99,13 @@ pub(super) enum Decision {
 
 impl Entry {
     fn is_leaving(&self) -> bool {
-        matches!(self.standing, Standing::Leaving(_))
+        matches!(self.state, RequestState::Leaving(_))
     }
 }
 
-impl Books {
+impl Usage {
     pub(super) fn entry(&mut self, number: u64) -> &mut Entry {
-        self.entries.get_mut(&number).expect("an entry lasts as long as its account")
+        self.entries.get_mut(&number).expect("an entry lasts as long as its request's resources")
     }
 
     pub(super) fn decide(&mut self, number: u64, need: Need) -> Decision {
@@ -117,7 +123,7 @@ impl Books {
             self.entries.values().filter(|entry| entry.is_leaving()).map(|entry| entry.held[at]).sum();
         for victim in self.victims(number, resource, claimed_by_own_key + amount, short.saturating_sub(leaving)) {
             let entry = self.entry(victim);
-            entry.standing = Standing::Leaving(resource);
+            entry.state = RequestState::Leaving(resource);
             entry.shed.cancel();
             leaving += entry.held[at];
         }
@@ -168,7 +174,7 @@ impl Books {
         let own = holdings[&*self.entries[&number].caller] + wants;
         while short > 0 {
             let running = self.entries.iter().filter(|(number, entry)| {
-                entry.standing == Standing::Running && entry.held[at] > 0 && !victims.contains(*number)
+                entry.state == RequestState::Running && entry.held[at] > 0 && !victims.contains(*number)
             });
             match running.max_by_key(|(number, entry)| (holdings[&*entry.caller], **number)) {
                 Some((&victim, entry)) if holdings[&*entry.caller] > own => {

@@ -1,14 +1,12 @@
 //! What the service does with no request: it follows the registry, tries the database, and purges it.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use tokio::time::{sleep, timeout};
 
 use super::{Service, metrics};
-use crate::error::fail;
-use crate::{Code, Result};
+use crate::Result;
 
 /// How often the registry is read again, and the database is tried.
 const REFRESH: Duration = Duration::from_secs(1);
@@ -16,68 +14,13 @@ const REFRESH: Duration = Duration::from_secs(1);
 const SLOWEST_COMMIT: Duration = Duration::from_secs(3);
 /// At the start, the records of an earlier release are indexed for this long before the service opens.
 const FIRST_INDEXING: Duration = Duration::from_secs(2);
+/// How often expired rows are deleted. It only frees space, so it need not be prompt.
 const PURGE_INTERVAL: Duration = Duration::from_secs(30);
 
-/// Whether a verdict could be committed.
-#[derive(Default)]
-pub(super) struct DatabaseHealth {
-    is_down: AtomicBool,
-    /// Whether any request's write has succeeded, and whether any has failed, since the last check.
-    has_succeeded: AtomicBool,
-    has_failed: AtomicBool,
-}
-
-impl DatabaseHealth {
-    pub(super) fn check(&self) -> Result<()> {
-        if self.is_down.load(Relaxed) {
-            fail!(Unavailable, "the database is unavailable, so no verdict could be recorded; retry shortly");
-        }
-        Ok(())
-    }
-
-    pub(super) fn note_write<T>(&self, outcome: &Result<T>) {
-        match outcome {
-            Ok(_) => self.has_succeeded.store(true, Relaxed),
-            Err(error) if error.code == Code::Unavailable => self.has_failed.store(true, Relaxed),
-            Err(_) => {}
-        }
-    }
-
-    /// Whether requests have shown since the last check that writing works, so that no trial is needed.
-    fn is_proven(&self) -> bool {
-        let (has_succeeded, has_failed) =
-            (self.has_succeeded.swap(false, Relaxed), self.has_failed.swap(false, Relaxed));
-        has_succeeded && !has_failed && !self.is_down.load(Relaxed)
-    }
-
-    fn set_up(&self, is_up: bool) {
-        if self.is_down.swap(!is_up, Relaxed) == is_up {
-            tracing::warn!(is_up, "the database's state changed");
-        }
-    }
-}
-
 impl Service {
-    /// Whether a load balancer should send requests here: a call that chooses nothing would get a recorded verdict.
-    pub fn readiness(&self) -> Result<()> {
-        if self.stopping.is_cancelled() {
-            fail!(Unavailable, "the service is stopping");
-        }
-        self.database.check()?;
-        if self.config.policy().check_defaults(&self.registry.catalogue(), &self.config.calls).is_err() {
-            fail!(Unavailable, "the active model is outside the operator's limits; roll it back or activate another");
-        }
-        Ok(())
-    }
-
-    /// The most memory that requests have held together since this was last called.
-    pub fn take_peak_memory(&self) -> usize {
-        self.ledger.take_peak_memory()
-    }
-
-    /// Each chore has a task of its own, so that a slow one delays no other. A failure is logged where it happens, and
-    /// the next turn makes up for it.
-    pub(super) async fn start_upkeep(self: &Arc<Self>) {
+    /// Each job has a task of its own, so that a slow one delays no other. A failure is logged where it happens, and
+    /// the next run makes up for it.
+    pub(super) async fn start_maintenance(self: &Arc<Self>) {
         self.database.set_up(self.registry.publish_policy().await.is_ok());
         let _ = timeout(FIRST_INDEXING, async { while self.store.index_old_records().await == Ok(true) {} }).await;
         let service = Arc::downgrade(self);
@@ -118,9 +61,9 @@ impl Service {
     }
 }
 
-async fn repeat<F: Future<Output = ()>>(service: Weak<Service>, interval: Duration, chore: impl Fn(Arc<Service>) -> F) {
+async fn repeat<F: Future<Output = ()>>(service: Weak<Service>, interval: Duration, job: impl Fn(Arc<Service>) -> F) {
     while let Some(service) = service.upgrade().filter(|service| !service.closing.is_cancelled()) {
-        chore(service).await;
+        job(service).await;
         sleep(interval).await;
     }
 }

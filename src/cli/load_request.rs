@@ -14,7 +14,7 @@ use crate::grpc::proto::Outcome;
 use crate::{Code, Error, Result};
 
 /// A request that takes longer has failed.
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 /// How a capture is sent.
 #[derive(Clone, Copy, PartialEq)]
@@ -33,12 +33,13 @@ pub(super) enum Capture {
     Answer(Arc<Responder>),
 }
 
-pub(super) struct Attempt {
+/// A capture to send, and the verdict that it should get.
+pub(super) struct LoadRequest {
     pub(super) capture: Capture,
     pub(super) is_live: bool,
 }
 
-impl Attempt {
+impl LoadRequest {
     /// Whether the verdict was right, and how long it came after it was `due`. The time that a challenge or a stream
     /// takes to film is not counted.
     pub(super) async fn send(
@@ -47,7 +48,7 @@ impl Attempt {
         transport: Transport,
         due: Instant,
     ) -> Result<(bool, Duration)> {
-        let sent = timeout(PATIENCE, self.verdict(&client, transport)).await;
+        let sent = timeout(TIMEOUT, self.verdict(&client, transport)).await;
         let (is_live, filming) = sent.map_err(|late| Error::new(Code::Timeout, late))??;
         Ok((is_live == self.is_live, due.elapsed().saturating_sub(filming)))
     }

@@ -2,11 +2,10 @@
 
 use std::process::Command;
 
-use irislive::svm::{Example, Kernel, Settings};
-use rand::RngExt;
+use rand::{RngExt, SeedableRng};
 use serde_json::json;
 
-use crate::common::rng;
+use super::{Example, Kernel, Settings, Svm};
 
 const KERNELS: [Kernel; 5] = [
     Kernel::Dot,
@@ -18,7 +17,7 @@ const KERNELS: [Kernel; 5] = [
 
 /// Two overlapping clouds.
 fn clouds(count: usize, seed: u64) -> Vec<Example> {
-    let mut rng = rng(seed);
+    let mut rng = rand_pcg::Pcg64Mcg::seed_from_u64(seed);
     let mut example = |is_live: bool| {
         let features = [3.0, 40.0]
             .map(|scale| scale * (f64::from(is_live) + rng.random_range(-0.5..0.5) + rng.random_range(-0.5..0.5)));
@@ -27,7 +26,7 @@ fn clouds(count: usize, seed: u64) -> Vec<Example> {
     (0..count).map(|index| example(index % 2 == 0)).collect()
 }
 
-fn train(kernel: Kernel, examples: &[Example]) -> irislive::Result<irislive::svm::Svm> {
+fn train(kernel: Kernel, examples: &[Example]) -> crate::Result<Svm> {
     Settings { kernel, cost: 1.0 }.train(&examples.iter().collect::<Vec<_>>())
 }
 
