@@ -14,6 +14,9 @@ macro_rules! vectorised {
 }
 pub(crate) use vectorised;
 
+/// Adding this to a small `f32` leaves the nearest integer in its low bits. A cast would saturate, and so not vectorise.
+pub(crate) const ROUNDER: f32 = 1.5 * (1 << 23) as f32;
+
 /// The value below which `share` of the values lie, or NaN when there are none. Reorders `values`.
 pub(crate) fn quantile<T: Float>(values: &mut [T], share: f64) -> T {
     if values.is_empty() {

@@ -3,15 +3,15 @@
 use std::path::Path;
 use std::process::Command;
 
-use irislive::capture::{Flash, Limits, Timing};
+use irislive::capture::{Clip, Flash, Limits, Timing};
 use irislive::internals::judge_path;
 use irislive::verify::{Judge, Outcome, Stimulus};
 
 use crate::binary::{self, Server};
-use crate::{micros, simulated_frames};
+use crate::{against, micros, simulated_frames};
 
 /// Each form's name, and the shell command that makes it from `pgm/` or, for `pgm` itself, from `source/`.
-const FORMS: [(&str, &str); 15] = [
+const FORMS: [(&str, &str); 19] = [
     ("pgm", "mkdir pgm && $FFMPEG -i source/%d.pgm -vf scale=$WIDTH:-1 pgm/%d.pgm"),
     ("bmp", "mkdir bmp && $FFMPEG -i pgm/%d.pgm bmp/%d.bmp"),
     ("png", "mkdir png && $FFMPEG -i pgm/%d.pgm -pred up -compression_level 3 png/%d.png"),
@@ -20,12 +20,16 @@ const FORMS: [(&str, &str); 15] = [
     ("tiff", "mkdir tiff && $FFMPEG -i pgm/%d.pgm -compression_algo lzw tiff/%d.tif"),
     ("jp2", "mkdir jp2 && $FFMPEG -i pgm/%d.pgm -c:v jpeg2000 -q:v 20 jp2/%d.jp2"),
     ("pgm.tar", "tar cf pgm.tar pgm"),
+    ("sorted.tar", "tar cf sorted.tar $(ls -v pgm/*)"),
     ("pgm.zip", "python3 -m zipfile -c pgm.zip pgm"),
     ("png.zip", "python3 -m zipfile -c png.zip png"),
     ("grey.y4m", "$FFMPEG -i pgm/%d.pgm grey.y4m"),
     ("420.y4m", "$FFMPEG -i pgm/%d.pgm -pix_fmt yuv420p 420.y4m"),
     ("h264.mp4", "$FFMPEG -i pgm/%d.pgm -pix_fmt yuv420p -preset veryfast h264.mp4"),
-    ("mjpeg.avi", "$FFMPEG -i pgm/%d.pgm -c:v mjpeg -q:v 3 mjpeg.avi"),
+    ("h264.ts", "ffmpeg -v error -i h264.mp4 -c copy h264.ts"),
+    ("bare.h264", "ffmpeg -v error -i h264.mp4 -c copy bare.h264"),
+    ("mjpeg.avi", "$FFMPEG -i jpeg/%d.jpg -c copy mjpeg.avi"),
+    ("bare.mjpeg", "cat $(ls -v jpeg/*) > bare.mjpeg"),
     ("ffv1.mkv", "$FFMPEG -i pgm/%d.pgm -c:v ffv1 -level 3 ffv1.mkv"),
 ];
 
@@ -49,19 +53,38 @@ pub fn run() {
             let cells = interfaces_ms(&service, folder.path(), name).map(|ms| format!("{ms:9.1}"));
             println!("{name:<12}{}", cells.concat());
         }
+        ratios(&service, folder.path());
     }
 }
 
-fn interfaces_ms(service: &Server, folder: &Path, name: &str) -> [f64; 4] {
-    let (manifest, timing) = (folder.join("manifest.csv"), Timing::Rate(30.0));
+/// Each clip over HTTP against its yardstick, in turns.
+fn ratios(service: &Server, folder: &Path) {
+    for (clip, parts) in [("mjpeg.avi", "jpeg"), ("bare.mjpeg", "jpeg"), ("pgm.tar", "pgm"), ("sorted.tar", "pgm")] {
+        let (_, ratio) = against(|| sent_ms(service, folder, clip, ""), || sent_ms(service, folder, parts, ""));
+        println!("{clip}: {ratio:.2}× the same frames as parts");
+    }
+    // The verdict reads the 52 frames up to the end of its window, and one more.
+    let mut ffmpeg = Command::new("ffmpeg");
+    ffmpeg.current_dir(folder).args("-v error -nostdin -i h264.mp4 -frames:v 53 -f null -".split(' '));
+    let ffmpeg = std::cell::RefCell::new(ffmpeg);
+    let decode = || micros(|| assert!(ffmpeg.borrow_mut().status().unwrap().success())) / 1e3;
+    let (_, ratio) = against(|| sent_ms(service, folder, "h264.mp4", ""), decode);
+    println!("h264.mp4: {ratio:.2}× ffmpeg decoding the same frames");
+}
+
+fn sent_ms(service: &Server, folder: &Path, name: &str, flag: &str) -> f64 {
+    let manifest = folder.join("manifest.csv");
     std::fs::write(&manifest, format!("path,subject,label,light_on_s,fps\n{name},a,live,0.5,30\n")).unwrap();
-    let light = |_, _| Ok(Stimulus::Light(Flash::at(0.5)));
-    let judge = || judge_path(&Judge::default(), &folder.join(name), light, (&timing, None, None), &Limits::default());
-    let sent = |flag: &str| service.latency_ms(&format!("--manifest {} {flag}", manifest.display()));
+    service.latency_ms(&format!("--manifest {} {flag}", manifest.display()))
+}
+
+fn interfaces_ms(service: &Server, folder: &Path, name: &str) -> [f64; 4] {
+    let (timing, light) = (Timing::Rate(30.0), Stimulus::Light(Flash::at(0.5)));
+    let judge = || Judge::default().clip(Clip::open(&folder.join(name), None, &Limits::default())?, &timing, &light);
     [
         micros(|| assert_eq!(judge().unwrap().verdict, Outcome::Live, "{name}")) / 1e3,
         micros(|| binary::run(folder, &format!("verify {name} --fps 30 --light-on-s 0.5"))) / 1e3,
-        sent(""),
-        sent("--grpc"),
+        sent_ms(service, folder, name, ""),
+        sent_ms(service, folder, name, "--grpc"),
     ]
 }

@@ -1,6 +1,6 @@
 //! The library, on one thread unless it says otherwise.
 
-use irislive::capture::{Clip, Flash, Frame, Limits, Timing};
+use irislive::capture::{Clip, Digest, Flash, Frame, Limits, Timing};
 use irislive::eye::{Tracker, locate};
 use irislive::model::{SIMULATED_RIG, built_in};
 use irislive::rates::Target;
@@ -10,6 +10,16 @@ use irislive::study::{Manifest, TraceSample, Training};
 use irislive::verify::{Judge, Options, Sequence, Stimulus, judge_pair};
 
 use crate::{data, enlarged, median, micros, simulated_frames};
+
+const REAL_CLIPS: [&str; 7] = [
+    "clips/irissometry-light.mp4",
+    "clips/deepvog.mp4",
+    "hard-clips/meye.mp4",
+    "clips/irissometry-sound.mp4",
+    "clips/fejkur",
+    "clips/two-eyes.mp4",
+    "hard-clips/vedb.avi",
+];
 
 pub fn run() {
     let simulated = simulated_frames();
@@ -21,8 +31,8 @@ pub fn run() {
     println!("verify a raw pair, simulated: {:.0} µs", median(pairs.iter().map(verify).collect()));
     growth(&simulated);
     let Some(data) = data() else { return println!("no real data, so only simulated inputs were timed") };
-    for name in ["irissometry-light.mp4", "irissometry-sound.mp4", "fejkur"] {
-        let clip = Clip::open(&data.join("clips").join(name), None, &Limits::default()).unwrap();
+    for name in REAL_CLIPS {
+        let clip = Clip::open(&data.join(name), None, &Limits::default()).unwrap();
         frames(name, &clip.map(|frame| frame.unwrap().picture.decode().unwrap()).collect::<Vec<_>>());
     }
     let read = |name: &str| {
@@ -57,7 +67,18 @@ fn frames(name: &str, frames: &[Frame]) {
         frames.iter().filter_map(|frame| tracker.track(frame)).count()
     });
     let searching = micros(|| frames.iter().filter_map(locate).count());
-    println!("{name}: track {:.1} µs a frame, search {:.0} µs a frame", each(tracking), each(searching));
+    let hashing = micros(|| frames.iter().map(|frame| Digest::of(frame.pixels())).collect::<Vec<_>>());
+    let measuring = micros(|| {
+        let mut sequence = Sequence::default();
+        frames.iter().for_each(|frame| sequence.push_frame(frame.clone()));
+        sequence
+    });
+    println!(
+        "{name}, µs a frame: track {:.1}; with all that a verdict keeps, less the hash, {:.1}; search {:.0}",
+        each(tracking),
+        each(measuring - hashing),
+        each(searching)
+    );
 }
 
 /// How time grows with ten times the frames, and with nine times the pixels.

@@ -78,3 +78,9 @@ fn micros<T>(mut work: impl FnMut() -> T) -> f64 {
     };
     median((0..9).map(time).collect())
 }
+
+/// The median of our figure, and of its ratio to the floor's, over turns that alternate so that both meet the same noise.
+fn against(ours: impl Fn() -> f64, floor: impl Fn() -> f64) -> (f64, f64) {
+    let (times, ratios) = (0..5).map(|_| ours()).map(|time| (time, time / floor())).unzip();
+    (median(times), median(ratios))
+}

@@ -18,7 +18,7 @@ use irislive::service::{Config, Service};
 use rayon::prelude::*;
 
 use crate::binary::{self, Server};
-use crate::{median, micros, simulated_frames};
+use crate::{against, median, micros, simulated_frames};
 
 /// The argument that makes this program the draining server.
 pub const DRAIN: &str = "drain";
@@ -49,12 +49,6 @@ pub fn run() {
         tokio::runtime::Runtime::new().unwrap().block_on(paced_ms(&service.url))
     );
     scaling();
-}
-
-/// The median of our figure, and of its ratio to the floor's, over turns that alternate so that both meet the same noise.
-fn against(ours: impl Fn() -> f64, floor: impl Fn() -> f64) -> (f64, f64) {
-    let (times, ratios) = (0..5).map(|_| ours()).map(|time| (time, time / floor())).unzip();
-    (median(times), median(ratios))
 }
 
 /// On two cores the client takes its time from the second worker, so its share of the machine is given back.

@@ -197,8 +197,8 @@ fn read_table(text: &str, layout: &TraceLayout, limits: &Limits) -> Result<Conte
             return Ok(());
         }
         // Exports put events and other sensors on rows of their own.
-        let sample_size = row.number(size)?;
-        if sample_size.is_none() && row.value(time)?.is_none() {
+        let (sample_time, sample_size) = (row.number(time)?, row.number(size)?);
+        if sample_size.is_none() && sample_time.is_none() {
             return Ok(());
         }
         if sample_size.is_some() {

@@ -84,7 +84,7 @@ fn iris_texture(eyes: &[&WholeEye]) -> Check {
     Check::of("iris_texture", likeness, likeness >= LEAST_LIKENESS, meaning, remedy)
 }
 
-fn focus(blur: f64) -> Check {
+pub(super) fn focus(blur: f64) -> Check {
     let meaning = format!(
         "The pupil's edge is {:.0}% of the iris's radius wide; up to {:.0}% is fine.",
         100.0 * blur,

@@ -22,7 +22,8 @@ pub fn pair(capture: &PairCapture) -> Result<Report> {
             return Ok(Report::of("No pair was measured", vec![Check::unmeasured("eye_in_view", reason.message())]));
         }
     };
-    let [glare, lids] = images::glare_and_lids([&Patch::of(&side.frame, &side.pupil, &side.iris)].into_iter());
+    let patch = Patch::of(&side.frame, &side.pupil, &side.iris);
+    let [glare, lids] = images::glare_and_lids([&patch].into_iter());
     let glare = match numbers.has_glare && glare.ok {
         true => Check { ok: false, advice: crate::Reason::Glare.message().into(), ..glare },
         false => glare,
@@ -30,7 +31,7 @@ pub fn pair(capture: &PairCapture) -> Result<Report> {
     let checks = vec![
         images::one_eye(numbers.is_alone),
         images::iris_size(2.0 * numbers.iris_radius_px),
-        focus(numbers.least_focus),
+        focus(&patch, numbers.least_focus),
         glare,
         lids,
         first_purkinje([&centre, &side]),
@@ -41,15 +42,14 @@ pub fn pair(capture: &PairCapture) -> Result<Report> {
     Ok(Report::of("An eye was found in both images", checks))
 }
 
-fn focus(focus: f64) -> Check {
-    let meaning = format!("The softer image has a focus value of {focus:.1}; {LEAST_FOCUS} is needed.");
-    Check::of(
-        "focus",
-        focus,
-        focus >= LEAST_FOCUS.into(),
-        meaning,
-        "Refocus on the iris, and do not rescale the images.",
-    )
+/// The paper's `focus_value` is what a verdict asks for, but a bright glint or noise keeps it high in a blurred image.
+fn focus(side: &Patch, focus_value: f64) -> Check {
+    let by_edge = images::focus(side.pupil_edge_width().into());
+    if !by_edge.ok || focus_value >= LEAST_FOCUS.into() {
+        return by_edge;
+    }
+    let meaning = format!("The softer image has a focus value of {focus_value:.1}; {LEAST_FOCUS} is needed.");
+    Check::of("focus", focus_value, false, meaning, "Refocus on the iris, and do not rescale the images.")
 }
 
 fn first_purkinje(views: [&View; 2]) -> Check {

@@ -15,6 +15,12 @@ const MOST_LOST_SHARE: f64 = 0.05;
 /// A sample is a repeat if it moves by less than this share of its size, and this share of what the reflex moves.
 const SAME_SIZE: f64 = 6e-4;
 const HELD_SHARE: f64 = 0.1;
+/// Lossy coding makes a doubled frame's pupil move, though by under this share of what is due, while those on either
+/// side move by more than is due. Noise does that too, but not to this share of the frames.
+const DOUBLED_SHARE: f64 = 0.3;
+const LEAST_DOUBLED_SHARE: f64 = 0.3;
+/// A constriction is fast for this span after its start, in rise times.
+const FASTEST_RISES: std::ops::Range<f64> = 0.2..1.5;
 /// One repeat within a constriction may be chance.
 const LEAST_HELD_SAMPLES: usize = 2;
 /// The true light may have come this much sooner than the reflex suggests, so a capture may end this much sooner.
@@ -82,15 +88,21 @@ fn repeated_frames(share: f64) -> Check {
 /// coding has made unlike, and a tracker that holds its value.
 fn held_share(trace: &Trace, chosen: &Found) -> f64 {
     let (curve, starts_s) = (&chosen.response.curve, chosen.reflex.starts_s);
-    let fastest = starts_s + curve.rise_s / 4.0..starts_s + 1.25 * curve.rise_s;
+    let fastest = starts_s + FASTEST_RISES.start * curve.rise_s..starts_s + FASTEST_RISES.end * curve.rise_s;
     let samples: Vec<(f64, f64)> = trace.measured().filter(|(t_s, _)| fastest.contains(t_s)).collect();
-    // Half of the depth is lost in the rise time.
-    let is_held = |pair: &&[(f64, f64)]| {
-        let expected = curve.amplitude / 2.0 * (pair[1].0 - pair[0].0) / curve.rise_s;
-        HELD_SHARE * expected >= SAME_SIZE && (pair[1].1 / pair[0].1 - 1.0).abs() < SAME_SIZE
+    // Each step's fall, and the fall that the reflex makes in that time. Half of the depth is lost in the rise time.
+    let step = |pair: &[(f64, f64)]| {
+        (1.0 - pair[1].1 / pair[0].1, curve.amplitude / 2.0 * (pair[1].0 - pair[0].0) / curve.rise_s)
     };
-    match samples.windows(2).filter(is_held).count() {
-        held @ LEAST_HELD_SAMPLES.. => held as f64 / (samples.len() - 1) as f64,
+    let steps: Vec<(f64, f64)> = samples.windows(2).map(step).collect();
+    let held = steps.iter().filter(|(fall, due)| fall.abs() < SAME_SIZE && HELD_SHARE * due >= SAME_SIZE).count();
+    let is_doubled = |near: &&[(f64, f64)]| {
+        near[1].0.abs() < DOUBLED_SHARE * near[1].1 && near[0].0 > near[0].1 && near[2].0 > near[2].1
+    };
+    let doubled = steps.windows(3).filter(is_doubled).count();
+    let is_regular = doubled as f64 >= LEAST_DOUBLED_SHARE * steps.len().saturating_sub(2) as f64;
+    match held.max(if is_regular { doubled } else { 0 }) {
+        repeats @ LEAST_HELD_SAMPLES.. => repeats as f64 / steps.len() as f64,
         _ => 0.0,
     }
 }

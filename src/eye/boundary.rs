@@ -15,6 +15,16 @@ const FLANK: usize = 4;
 const TAPER: [f32; FLANK] = [0.28, 0.32, 0.26, 0.14];
 /// Rounds of reweighting, over which the tolerance narrows from the whole band to its final value.
 const ROUNDS: usize = 6;
+/// Each round keeps this share of the tolerance.
+const NARROWING: f32 = 0.62;
+/// For this many rounds lids still count as boundary. The shape is held meanwhile, by half of the rays' weight, or it
+/// would bend to take them in.
+const ROUNDS_WITH_LIDS: usize = 2;
+const SHAPE_HOLD: f32 = RAYS as f32 / 2.0;
+/// The terms of a fit from this one on are the shape's. Those before it are the size and the centre.
+const FIRST_SHAPE_TERM: usize = 3;
+/// The pull on a term that should be free. It only keeps the equations solvable.
+pub(super) const FREE: f32 = 0.01;
 
 /// Greys across an outline, from inside it to outside.
 pub(super) struct Band {
@@ -35,19 +45,14 @@ impl Band {
         Self { greys, inside: fan.points(outline, |_| 1.0 + 2.0 * step).inside(frame), step }
     }
 
-    /// The steepest rise on each ray, after `favour(before, ray)` has weighed it by the grey that it starts from.
+    /// The steepest rise on each ray, after `favour` has weighed it by the grey that it starts from.
     #[inline(always)]
     pub(super) fn edges(&self, favour: impl Fn(f32) -> f32) -> Edges {
         let greys = &self.greys;
-        let rise = |at: usize| {
-            lanes(|ray| {
-                (1..=FLANK).fold(0.0, |sum, far| sum + TAPER[far - 1] * (greys[at + far][ray] - greys[at - far][ray]))
-            })
-        };
         let (mut best, mut edges) = ([0.0; RAYS], Edges::default());
-        let (mut before, mut here) = (rise(FLANK), rise(FLANK + 1));
+        let (mut before, mut here) = (self.rise(FLANK), self.rise(FLANK + 1));
         for at in FLANK + 1..STEPS - FLANK - 1 {
-            let after = rise(at + 1);
+            let after = self.rise(at + 1);
             for ray in 0..RAYS {
                 let merit = here[ray] * favour(greys[at - FLANK][ray]);
                 let is_best = (here[ray] >= before[ray]) & (here[ray] > after[ray]) & (merit > best[ray]);
@@ -65,6 +70,19 @@ impl Band {
             (before, here) = (here, after);
         }
         edges
+    }
+
+    /// How much the grey rises across the sample `at` of each ray.
+    #[inline(always)]
+    fn rise(&self, at: usize) -> Lanes {
+        let mut rise = [0.0; RAYS];
+        for (far, weight) in (1..=FLANK).zip(TAPER) {
+            let (outside, inside) = (&self.greys[at + far], &self.greys[at - far]);
+            for ray in 0..RAYS {
+                rise[ray] += weight * (outside[ray] - inside[ray]);
+            }
+        }
+        rise
     }
 
     /// Half the band's width, as a share of the radius.
@@ -101,6 +119,13 @@ pub(super) struct Prior {
     pub(super) weight: [f32; 5],
 }
 
+/// How far an edge may lie from the fit, as a share of the radius: in its first round, and in its last.
+#[derive(Clone, Copy)]
+pub(super) struct Tolerance {
+    pub(super) first: f32,
+    pub(super) last: f32,
+}
+
 /// An outline's correction, for [`Ellipse::adjusted`], and how well each ray agrees with it, from 0 to 1.
 pub(super) struct Fit {
     pub(super) change: [f32; 5],
@@ -109,12 +134,11 @@ pub(super) struct Fit {
 
 impl Fit {
     /// Fits the harmonics of `fan` to `offsets` with Tukey's biweight, which ends up ignoring lids and lashes.
-    /// The tolerance narrows from `tolerance.0` to `tolerance.1`.
     pub(super) fn through(
         fan: &Fan,
         offsets: &Lanes,
         trust: &Lanes,
-        tolerance: (f32, f32),
+        tolerance: Tolerance,
         prior: &Prior,
     ) -> Option<Self> {
         vectorised!(simd => Self::reweighted(simd, fan, (offsets, trust), tolerance, prior))
@@ -125,7 +149,7 @@ impl Fit {
         simd: impl Simd,
         fan: &Fan,
         (offsets, trust): (&Lanes, &Lanes),
-        tolerance: (f32, f32),
+        tolerance: Tolerance,
         prior: &Prior,
     ) -> Option<Self> {
         let mut change = [0.0; 5];
@@ -138,14 +162,14 @@ impl Fit {
                 for (entry, harmonic) in matrix[row][..=row].iter_mut().zip(&fan.0) {
                     *entry = f64::from(lane_dot(simd, &weighted, harmonic));
                 }
-                // While lids still count as boundary, the shape is held, or it would bend to take them in.
-                let pull = prior.weight[row] + if row >= 3 && round < 2 { RAYS as f32 / 2.0 } else { 0.0 };
+                let pull = prior.weight[row]
+                    + if row >= FIRST_SHAPE_TERM && round < ROUNDS_WITH_LIDS { SHAPE_HOLD } else { 0.0 };
                 matrix[row][row] += f64::from(pull);
                 right[row] = f64::from(lane_dot(simd, &weighted, offsets) + pull * prior.change[row]);
             }
             change = solve(matrix, right)?.map(|value| value as f32);
-            let limit = at_least(tolerance.0 * 0.62f32.powi(round as i32), tolerance.1);
-            let limit = if round + 1 == ROUNDS { tolerance.1 } else { limit };
+            let limit = at_least(tolerance.first * NARROWING.powi(round as i32), tolerance.last);
+            let limit = if round + 1 == ROUNDS { tolerance.last } else { limit };
             agreement = lanes(|ray| {
                 let fitted = (0..5).fold(0.0, |sum, term| sum + change[term] * fan.0[term][ray]);
                 let miss = (offsets[ray] - fitted) / limit;

@@ -66,7 +66,7 @@ impl Company {
             other.support >= LEAST_IRIS_SUPPORT
                 && other.support + pupil.support >= LEAST_JOINT_SUPPORT
                 && radius >= LEAST_SIZE_SHARE * own_radius
-                && other.outline.centre.distance(iris.outline.centre) > own_radius + 0.5 * radius
+                && other.outline.centre.distance(iris.outline.centre) > own_radius + radius / 2.0
         };
         let mut eyes = plain_eyes(frame, Some(iris.outline));
         if eyes.any(|eye| eye.iris.is_some_and(|other| is_second_eye((other, eye.pupil)))) {

@@ -6,7 +6,7 @@
 use super::Ellipse;
 use super::plane::Plane;
 use super::rays::{at_least, at_most};
-use crate::numeric::dot;
+use crate::numeric::{ROUNDER, dot};
 
 /// Directions over half a turn. The opposite ones reuse their votes with the sign turned.
 const DIRECTIONS: [(f32, f32); 8] = [
@@ -31,6 +31,17 @@ const RIVAL_VOTES: f32 = 0.6;
 /// A circle of the scene's typical grey loses this share of its merit.
 const PALENESS_COST: f32 = 0.6;
 
+/// A scene's greys are judged from about this many cells. Its typical one is this quantile, which lies on skin.
+const SCENE_SAMPLES: usize = 800;
+const TYPICAL_QUANTILE: f64 = 0.6;
+/// A plane with a shorter side than this has no room for the largest circle.
+const LEAST_SIDE_CELLS: usize = 12;
+/// A gradient gets half a vote at this share of the scene's root mean square one, and at this many greys at least.
+const HALF_VOTE_SHARE: f32 = 0.35;
+const LEAST_HALF_VOTE_GREYS: f32 = 2.0;
+/// The largest radius, rounded up.
+const PADDING_CELLS: usize = 7;
+
 /// A place where a pupil may be.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Candidate {
@@ -53,10 +64,10 @@ impl Scene {
         let cells = plane
             .greys
             .windows(3)
-            .step_by((plane.greys.len() / 800) | 1)
+            .step_by((plane.greys.len() / SCENE_SAMPLES) | 1)
             .filter(|cells| cells[0] != cells[1] || cells[1] != cells[2]);
         let mut greys: Vec<f32> = cells.map(|cells| cells[1]).collect();
-        let typical = crate::numeric::quantile(&mut greys, 0.6);
+        let typical = crate::numeric::quantile(&mut greys, TYPICAL_QUANTILE);
         Self { darkest: greys.iter().copied().fold(typical, at_most), typical }
     }
 
@@ -95,7 +106,7 @@ pub(super) fn dark_circles(mut plane: Plane, scene: Scene, wanted: Wanted) -> Ve
     for grey in &mut plane.greys {
         *grey = scene.shadows_lifted(*grey);
     }
-    while plane.width.min(plane.height) >= 12 {
+    while plane.width.min(plane.height) >= LEAST_SIDE_CELLS {
         let votes = Votes::of(&plane, scene.range());
         for &radius in radii {
             votes.add_candidates(&plane, radius, &mut candidates);
@@ -140,18 +151,20 @@ impl Votes {
         }
         // The paper ignores gradients below a threshold set for its camera. Here weak ones fade out relative to the
         // scene's own, and strong ones saturate.
-        let usual = at_least(0.35 * (dot(&weight, &weight) / cells as f32).sqrt(), 2.0 / greys_in_unit);
+        let usual = at_least(
+            HALF_VOTE_SHARE * (dot(&weight, &weight) / cells as f32).sqrt(),
+            LEAST_HALF_VOTE_GREYS / greys_in_unit,
+        );
         for ((dx, dy), size) in across.iter_mut().zip(&mut down).zip(&mut weight) {
             let unit = 1.0 / at_least(*size, 1e-6);
             (*dx, *dy, *size) = (*dx * unit, *dy * unit, FULL_VOTE * *size / (*size + usual));
         }
-        let padding = 7 * width + 7;
+        let padding = PADDING_CELLS * (width + 1);
         let mut planes = vec![0; DIRECTIONS.len() * (cells + 2 * padding)];
         for (votes, (x, y)) in planes.chunks_exact_mut(cells + 2 * padding).zip(DIRECTIONS) {
             for (((vote, dx), dy), weight) in votes[padding..].iter_mut().zip(&across).zip(&down).zip(&weight) {
                 let cosine = dx * x + dy * y;
-                // Adding 1.5 × 2²³ leaves the nearest integer in the low bits, without a cast that would not vectorise.
-                *vote = (cosine * cosine * cosine * weight + 12_582_912.0).to_bits() as i8;
+                *vote = (cosine * cosine * cosine * weight + ROUNDER).to_bits() as i8;
             }
         }
         Self { planes, padding }

@@ -1,6 +1,6 @@
 //! The iris's outer boundary, measured on the two arcs that the lids leave open.
 
-use super::boundary::{Band, Fit, Prior, STEPS};
+use super::boundary::{Band, FREE, Fit, Prior, STEPS, Tolerance};
 use super::limbus::{ARC_RAYS, OPENNESS, Slopes, along_arc, both_arcs, open_arcs, strongest_ring};
 use super::rays::{RAYS, at_least, at_most, lane_quantile, lanes};
 use super::{Circle, Ellipse, Point, Pupil};
@@ -9,18 +9,31 @@ use crate::numeric::{dot, vectorised};
 
 /// The distance between samples in refinement, as a share of the radius. The limbus is a soft edge.
 const STEP: f32 = 0.028;
-/// How far an edge may lie from the outline, as a share of the radius: at the start of a fit, and at its end.
-const TOLERANCE: (f32, f32) = (0.22, 0.055);
+/// A fit starts with every edge in the band, and ends with those within two samples of the outline.
+const TOLERANCE: Tolerance = Tolerance { first: 0.22, last: 0.055 };
+/// The outline is sampled afresh until it moves by less than a step, up to this many times.
+const MOST_PASSES: usize = 3;
+/// A pupil's edge is blurred out to this many times its radius.
+const PUPIL_RIM: f32 = 1.08;
+/// The sclera's grey is read at this sample, a sixth of the radius outside the outline.
+const SCLERA_STEP: usize = STEPS - 6;
+/// The first few percent of a pupil's elongation are its own, and not the angle of view's.
+const OWN_ELONGATION: f32 = 0.05;
 /// A ray's iris grey is its lowest over this many samples inside the outline. Further in lie the iris's own rings.
 const FLOOR_STEPS: usize = 4;
 /// Rays saturate at this share of the usual rise from iris to sclera.
 const KNEE: f32 = 0.6;
+/// They do so at half a grey at least, which is the noise of rounding.
+const LEAST_KNEE_GREYS: f32 = 0.5;
 /// An edge that rises by less than this, after saturation, counts for less.
 const FULL_TRUST_RISE: f32 = 0.15;
 /// A ray whose edge gets no vote, as a lid's or a lash's does not, keeps this share of its weight.
 const UNVOTED_TRUST: f32 = 0.3;
-/// Rays' worth of pull towards the pupil's centre.
+/// Rays' worth of pull: towards the pupil's centre across the lids, against any move along the opening, and on the
+/// shape, which two arcs cannot show and so is the pupil's.
 const CENTRE_PULL: f32 = 3.0;
+const STEADYING_PULL: f32 = 1.0;
+const FIXED: f32 = 1e6;
 /// A ring that is smaller, or nearer to the pupil, is only the far side of the dark spot's own edge.
 const LEAST_RADIUS_PX: f32 = 14.0;
 const MOST_DILATION: f32 = 0.84;
@@ -93,7 +106,7 @@ impl Iris {
         let width = self.outline.extent(self.axis());
         self.outline = self.outline.with_elongation(view_elongation(pupil));
         self.outline = self.outline.scaled(width / self.outline.extent(self.axis()));
-        for _ in 0..3 {
+        for _ in 0..MOST_PASSES {
             if vectorised!(self.pass(frame, pupil))? < STEP {
                 break;
             }
@@ -120,7 +133,7 @@ impl Iris {
         }
         // A wide pupil reaches into the band, and its edge is not the one wanted.
         let pupil_reach =
-            1.08 * pupil.outline.radius() / self.outline.radius() + self.outline.reach(pupil.outline.centre);
+            PUPIL_RIM * pupil.outline.radius() / self.outline.radius() + self.outline.reach(pupil.outline.centre);
         let first = ((STEPS as f32 / 2.0 + 1.0 - (1.0 - pupil_reach) / STEP) as usize).min(STEPS / 2 - 2);
         let clear = band.greys[first];
         band.greys[..first].fill(clear);
@@ -132,8 +145,8 @@ impl Iris {
         let floor = lanes(|ray| {
             (STEPS / 2 - FLOOR_STEPS..=STEPS / 2).fold(f32::MAX, |least, at| at_most(band.greys[at][ray], least))
         });
-        let lift = lanes(|ray| band.greys[STEPS - 6][ray] - floor[ray]);
-        let knee = at_least(KNEE * lane_quantile(&lift, 0.5), 0.5);
+        let lift = lanes(|ray| band.greys[SCLERA_STEP][ray] - floor[ray]);
+        let knee = at_least(KNEE * lane_quantile(&lift, 0.5), LEAST_KNEE_GREYS);
         for greys in &mut band.greys {
             let above = lanes(|ray| at_least(greys[ray] - floor[ray], 0.0));
             *greys = lanes(|ray| above[ray] / (above[ray] + knee));
@@ -147,8 +160,14 @@ impl Iris {
         // The open arcs say little of the centre across the lids, so there it leans on the pupil's.
         let lean = (pupil.outline.centre - self.outline.centre) * (1.0 / self.outline.radius());
         let prior = match self.is_sideways {
-            false => Prior { change: [0.0, 0.0, lean.y, 0.0, 0.0], weight: [0.01, 1.0, CENTRE_PULL, 1e6, 1e6] },
-            true => Prior { change: [0.0, lean.x, 0.0, 0.0, 0.0], weight: [0.01, CENTRE_PULL, 1.0, 1e6, 1e6] },
+            false => Prior {
+                change: [0.0, 0.0, lean.y, 0.0, 0.0],
+                weight: [FREE, STEADYING_PULL, CENTRE_PULL, FIXED, FIXED],
+            },
+            true => Prior {
+                change: [0.0, lean.x, 0.0, 0.0, 0.0],
+                weight: [FREE, CENTRE_PULL, STEADYING_PULL, FIXED, FIXED],
+            },
         };
         let fit = Fit::through(fan, &edges.offset, &trust, TOLERANCE, &prior)?;
         let [one, other] = [0..ARC_RAYS, ARC_RAYS..RAYS].map(|arc| dot(&votes[arc.clone()], &weight[arc]));
@@ -159,8 +178,7 @@ impl Iris {
 }
 
 /// The part of the pupil's elongation that comes from the angle of view, and so applies to the iris too.
-/// The first few percent are the pupil's own.
 fn view_elongation(pupil: &Pupil) -> Point {
     let elongation = pupil.outline.elongation();
-    elongation * (1.0 - 0.05 / elongation.length().max(0.05))
+    elongation * (1.0 - OWN_ELONGATION / elongation.length().max(OWN_ELONGATION))
 }

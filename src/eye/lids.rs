@@ -13,19 +13,25 @@ const HEIGHTS: usize = 48;
 const SLACK: usize = 20;
 /// Columns within this share of the iris's radius vote.
 const WIDTH: f32 = 0.75;
+/// An edge is measured over this many rows on either side, and over three columns.
+const EDGE_ROWS: usize = 3;
 /// A change of this many levels over six cells gets half a vote. Iris texture is seldom as steep for long.
 const HALF_VOTE_LEVELS: f32 = 20.0;
-/// A margin has at least this share of the votes. The innermost edge with this share of the best one's is taken, since
-/// lashes and the lid's crease make stronger edges further out.
+/// A margin has at least this share of the votes.
 const LEAST_VOTES: f32 = 0.36;
 /// An iris darkens towards its rim, so an edge that darkens outwards keeps only this share of its votes.
 const DARKENING_WEIGHT: f32 = 0.7;
+/// The innermost edge with this share of the best one's votes is taken, since lashes and the lid's crease make stronger
+/// edges further out.
 const RIVAL_VOTES: f32 = 0.7;
 /// The pupil's own edge is left out, to this many cells from it.
 const PUPIL_RIM_CELLS: f32 = 4.5;
 
 /// Glare is counted within this share of the iris's radius, clear of the bright sclera.
 const GLARE_REACH: f32 = 0.9;
+
+/// A lid that is not found is put this many iris radii from the centre, outside the patch.
+const CLEAR_HEIGHT: f32 = 2.0;
 
 /// One lid's margin: a parabola, at `height + tilt·x − bend·x²` from the iris's centre. Lengths are in iris radii.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -58,7 +64,8 @@ impl Lids {
     /// The first and the last row of a patch's `column` that lie between the lids. They may be outside the patch.
     pub fn open_rows(&self, column: f32) -> (f32, f32) {
         let x = (column - CENTRE) / IRIS_CELLS;
-        let row = |lid: usize| CENTRE + SIDES[lid] * IRIS_CELLS * self.0[lid].map_or(2.0, |margin| margin.at(x));
+        let row =
+            |lid: usize| CENTRE + SIDES[lid] * IRIS_CELLS * self.0[lid].map_or(CLEAR_HEIGHT, |margin| margin.at(x));
         (row(0), row(1))
     }
 
@@ -86,9 +93,11 @@ impl Lids {
 /// The innermost clear edge across the patch on one `side`, whether it is a dark line of lashes or pale skin.
 #[inline(always)]
 fn margin(patch: &Patch, side: f32) -> Option<Margin> {
+    let all_votes = edge_votes(patch, side);
     let columns = (2..SIDE - 2).step_by(2).filter(|&column| (column as f32 - CENTRE).abs() <= WIDTH * IRIS_CELLS);
-    let votes: Vec<(f32, [f32; HEIGHTS + 2 * SLACK])> =
-        columns.map(|column| ((column as f32 - CENTRE) / IRIS_CELLS, column_votes(patch, column, side))).collect();
+    let votes: Vec<(f32, [f32; HEIGHTS + 2 * SLACK])> = columns
+        .map(|column| ((column as f32 - CENTRE) / IRIS_CELLS, std::array::from_fn(|height| all_votes[height][column])))
+        .collect();
     let mut best = [(0.0, 0.0, 0.0); HEIGHTS];
     for (tilt, bend) in TILTS.into_iter().flat_map(|tilt| BENDS.map(|bend| (tilt, bend))) {
         let mut sums = [0.0; HEIGHTS];
@@ -106,18 +115,27 @@ fn margin(patch: &Patch, side: f32) -> Option<Margin> {
     Some(Margin { height: height as f32 / IRIS_CELLS, tilt: best[height].1, bend: best[height].2 })
 }
 
-/// How surely the level rises (1) or falls (−1) at each height of `column`, going away from the iris's centre.
+/// How surely the level rises (1) or falls (−1) at each height of each column, going away from the iris's centre.
 #[inline(always)]
-fn column_votes(patch: &Patch, column: usize, side: f32) -> [f32; HEIGHTS + 2 * SLACK] {
+fn edge_votes(patch: &Patch, side: f32) -> [[f32; SIDE]; HEIGHTS + 2 * SLACK] {
     let rim = patch.pupil.scaled(1.0 + PUPIL_RIM_CELLS / patch.pupil.radius());
-    let level = |row: usize| patch.levels[row][column - 1..=column + 1].iter().map(|&at| f32::from(at)).sum::<f32>();
-    let mut votes = [0.0; HEIGHTS + 2 * SLACK];
-    for (index, vote) in votes.iter_mut().enumerate() {
-        let row = CENTRE + side * (index as f32 - SLACK as f32 + 0.5);
-        if (3.0..(SIDE - 3) as f32).contains(&row) && rim.reach(Point { x: column as f32, y: row }) > 1.0 {
-            let row = row as usize;
-            let rise = side * (1..=3).map(|far| level(row + far) - level(row - far)).sum::<f32>() / 6.0;
-            *vote = rise * rise.abs() / (rise * rise + HALF_VOTE_LEVELS * HALF_VOTE_LEVELS);
+    let mut votes = [[0.0; SIDE]; HEIGHTS + 2 * SLACK];
+    for (height, votes) in votes.iter_mut().enumerate() {
+        let y = CENTRE + side * (height as f32 - SLACK as f32 + 0.5);
+        if !(EDGE_ROWS as f32..(SIDE - EDGE_ROWS) as f32).contains(&y) {
+            continue;
+        }
+        let mut rises = [0i32; SIDE];
+        for far in 1..=EDGE_ROWS {
+            let (below, above) = (&patch.levels[y as usize + far], &patch.levels[y as usize - far]);
+            for column in 0..SIDE {
+                rises[column] += i32::from(below[column]) - i32::from(above[column]);
+            }
+        }
+        for column in 1..SIDE - 1 {
+            let rise = side * (rises[column - 1] + rises[column] + rises[column + 1]) as f32 / (2 * EDGE_ROWS) as f32;
+            let vote = rise * rise.abs() / (rise * rise + HALF_VOTE_LEVELS * HALF_VOTE_LEVELS);
+            votes[column] = if rim.reach(Point { x: column as f32, y }) > 1.0 { vote } else { 0.0 };
         }
     }
     votes

@@ -16,6 +16,10 @@ const ARC: f32 = 80.0 * PI / 180.0;
 /// Rays on each arc.
 pub(super) const ARC_RAYS: usize = RAYS / 2;
 
+/// The weights of the rays at an arc's middle and at its ends.
+const MIDDLE_WEIGHT: f32 = 1.25;
+const END_WEIGHT: f32 = 0.5;
+
 /// Samples on each side of an edge that measure its slope, and their weights: a Gaussian's derivative.
 pub(super) const FLANK: usize = 4;
 const SLOPE_TAPS: [f32; FLANK] = [0.097, 0.1, 0.05, 0.013];
@@ -37,11 +41,13 @@ const SEARCH_START: f32 = 1.1;
 /// The limbus is looked for from this step: a pupil of 0.81 of the iris.
 const FIRST_STEP: usize = 4;
 /// The most steps that the iris's centre may lie from the pupil's, along and across the lids' opening.
-const MOST_SHIFT: (i32, i32) = (7, 3);
+const MOST_SHIFT_ALONG: i32 = 7;
+const MOST_SHIFT_ACROSS: i32 = 3;
 /// A ring loses this share of its votes for each squared step that it is off centre.
 const SHIFT_COST: f32 = 0.004;
 /// The pupil's usual shares of the iris. Beyond them, a ring loses votes by the square of the logarithm of the excess.
-const USUAL_DILATIONS: (f32, f32) = (0.2, 0.6);
+const LEAST_USUAL_DILATION: f32 = 0.2;
+const MOST_USUAL_DILATION: f32 = 0.6;
 const WIDE_PUPIL_COST: f32 = 2.0;
 const NARROW_PUPIL_COST: f32 = 0.8;
 
@@ -57,7 +63,8 @@ static FANS: LazyLock<[Fan; 2]> = LazyLock::new(|| {
 });
 
 /// How much each ray counts, 1 on average. Those at the ends of an arc often meet a lid.
-pub(super) static OPENNESS: LazyLock<Lanes> = LazyLock::new(|| lanes(|ray| 1.25 - 0.75 * (2.0 * along(ray)).powi(2)));
+pub(super) static OPENNESS: LazyLock<Lanes> =
+    LazyLock::new(|| lanes(|ray| MIDDLE_WEIGHT - (MIDDLE_WEIGHT - END_WEIGHT) * (2.0 * along(ray)).powi(2)));
 
 /// The weight of a ring at each step of the search, by how usual a pupil of that share of the iris is.
 static LIKELIHOODS: LazyLock<[f32; SEARCH_STEPS]> = LazyLock::new(|| {
@@ -65,8 +72,8 @@ static LIKELIHOODS: LazyLock<[f32; SEARCH_STEPS]> = LazyLock::new(|| {
         let dilation = 1.0 / (SEARCH_START * SEARCH_RATIO.powi(step as i32));
         // Worked in double precision, so that the last bit does not depend on the C library.
         let excess = |ratio: f32| f64::from(ratio).ln().max(0.0).powi(2) as f32;
-        let cost = WIDE_PUPIL_COST * excess(dilation / USUAL_DILATIONS.1)
-            + NARROW_PUPIL_COST * excess(USUAL_DILATIONS.0 / dilation);
+        let cost = WIDE_PUPIL_COST * excess(dilation / MOST_USUAL_DILATION)
+            + NARROW_PUPIL_COST * excess(LEAST_USUAL_DILATION / dilation);
         if step < FIRST_STEP { 0.0 } else { 1.0 - cost }
     })
 });
@@ -148,6 +155,7 @@ pub(super) fn both_arcs(one: f32, other: f32) -> f32 {
 /// Daugman's operator on a log-polar grid, where every candidate ring is a shifted sum.
 #[inline(always)]
 pub(super) fn strongest_ring(frame: &Frame, pupil: &Ellipse, is_sideways: bool) -> (Ellipse, f32) {
+    /// Room for the largest shift at either end of the votes.
     const MARGIN: usize = 8;
     let (fan, base, openness) = (open_arcs(is_sideways), pupil.scaled(SEARCH_START), &*OPENNESS);
     // The first ring is repeated inwards, so that the pupil's own edge stays out.
@@ -172,8 +180,8 @@ pub(super) fn strongest_ring(frame: &Frame, pupil: &Ellipse, is_sideways: bool) 
         }
     }
     let (mut supports, mut shifts) = ([0.0; SEARCH_STEPS], [[0.0; SEARCH_STEPS]; 2]);
-    for (along, across) in (-MOST_SHIFT.0..=MOST_SHIFT.0)
-        .flat_map(|along| (-MOST_SHIFT.1..=MOST_SHIFT.1).map(move |across| (along, across)))
+    for (along, across) in (-MOST_SHIFT_ALONG..=MOST_SHIFT_ALONG)
+        .flat_map(|along| (-MOST_SHIFT_ACROSS..=MOST_SHIFT_ACROSS).map(move |across| (along, across)))
     {
         let (x, y) = if is_sideways { (across, along) } else { (along, across) };
         let shift = Point { x: x as f32, y: y as f32 };

@@ -10,6 +10,7 @@ mod hough;
 mod iris;
 mod lids;
 mod limbus;
+mod limbus_checks;
 mod occlusion;
 pub(crate) mod patch;
 mod plane;

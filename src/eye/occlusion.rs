@@ -9,6 +9,12 @@ use crate::numeric::{median, vectorised};
 
 /// Rings sampled from the pupil to the limbus.
 const RINGS: usize = 12;
+/// They keep this share of the way clear of both edges.
+const RIM: f32 = 0.1;
+/// A ray is on the open sides of the iris where its cosine with the lids' opening is above this: within 25°.
+pub(super) const SIDE_COSINE: f32 = 0.9;
+/// Shadows are measured between these shares of the way from the pupil to the limbus.
+const SHADOW_DEPTHS: std::ops::Range<f32> = 0.33..0.85;
 /// Rings over which the usable area is summed.
 const AREA_RINGS: usize = 24;
 /// A cell is covered if it differs from the open sides of its ring by this share of their grey, plus this many of
@@ -31,11 +37,11 @@ impl OpenIris {
     /// Finds, on each ray, the point beyond which the grey is mostly unlike the iris's.
     pub fn of(frame: &Frame, pupil: &Pupil, iris: &Iris) -> Self {
         let (inner, outer) = (ROUND.points(&pupil.outline, |_| 1.0), ROUND.points(&iris.outline, |_| 1.0));
-        let is_side = |ray: &usize| ROUND.direction(*ray).dot(iris.axis()).abs() > 0.9;
+        let is_side = |ray: &usize| ROUND.direction(*ray).dot(iris.axis()).abs() > SIDE_COSINE;
         let (mut open, mut best, mut run) = ([1.0; RAYS], [0.0; RAYS], [0.0; RAYS]);
         let mut greys_of_rings = Vec::new();
         for ring in (0..RINGS).rev() {
-            let points = inner.towards(&outer, 0.1 + 0.8 * (ring as f32 + 0.5) / RINGS as f32);
+            let points = inner.towards(&outer, RIM + (1.0 - 2.0 * RIM) * (ring as f32 + 0.5) / RINGS as f32);
             let (greys, inside) = vectorised!((points.greys(frame), points.inside(frame)));
             let sides = || (0..RAYS).filter(is_side).map(|ray| greys[ray]);
             let usual = median(sides());
@@ -78,10 +84,10 @@ impl OpenIris {
         let (inner, outer) = (self.pupil.outline.reach(point), self.iris.outline.reach(point));
         let beyond_pupil = (inner - 1.0) * self.pupil.outline.radius();
         let depth = beyond_pupil / (beyond_pupil + (1.0 - outer) * self.iris.outline.radius());
-        if !(0.33..0.85).contains(&depth) {
+        if !SHADOW_DEPTHS.contains(&depth) {
             return false;
         }
         let Point { x, y } = point - self.pupil.outline.centre;
-        depth < self.open[(y.atan2(x) / TAU * RAYS as f32 + RAYS as f32 + 0.5) as usize % RAYS] - 0.1
+        depth < self.open[(y.atan2(x) / TAU * RAYS as f32 + RAYS as f32 + 0.5) as usize % RAYS] - RIM
     }
 }

@@ -6,7 +6,7 @@ use super::plane::Plane;
 use super::rays::{Lanes, RAYS, ROUND, at_least, at_most, lane_quantile};
 use super::{Ellipse, Iris, Point, Pupil, SATURATED};
 use crate::capture::Frame;
-use crate::numeric::{median, vectorised};
+use crate::numeric::{ROUNDER, median, vectorised};
 
 /// Cells along each side of a patch.
 pub const SIDE: usize = 80;
@@ -25,8 +25,9 @@ const BLOCKS_IN_RADIUS: f32 = 55.0;
 const DARKEST_IRIS_LEVEL: i32 = 90;
 const MOST_DETAIL_LEVELS: u32 = 10;
 
-/// The pupil's edge is measured over this many cells on either side.
+/// The pupil's edge is measured over this many cells on either side, and over this many rays at a time.
 const EDGE_REACH_CELLS: i8 = 4;
+const EDGE_RAYS: usize = 4;
 
 /// The square around an iris, with the lids above and below, and its greys relative to the iris's own.
 #[derive(Clone)]
@@ -102,11 +103,13 @@ impl Patch {
         let ring =
             |cells: i8| ROUND.points(&self.pupil, |_| 1.0 + f32::from(cells) / self.pupil.radius()).greys(&picture);
         let rings: Vec<Lanes> = (-EDGE_REACH_CELLS..=EDGE_REACH_CELLS).map(ring).collect();
-        let width_cells = |ray: usize| {
-            let steepest = rings.windows(2).map(|pair| pair[1][ray] - pair[0][ray]).fold(f32::MIN_POSITIVE, f32::max);
-            (rings[rings.len() - 1][ray] - rings[0][ray]) / steepest
+        // Rays are summed in groups, since noise would make any one of them steep.
+        let width_cells = |first: usize| {
+            let levels: Vec<f32> = rings.iter().map(|ring| ring[first..first + EDGE_RAYS].iter().sum()).collect();
+            let steepest = levels.windows(2).map(|pair| pair[1] - pair[0]).fold(f32::MIN_POSITIVE, f32::max);
+            (levels[levels.len() - 1] - levels[0]) / steepest
         };
-        median((0..RAYS).map(width_cells)) / IRIS_CELLS
+        median((0..RAYS).step_by(EDGE_RAYS).map(width_cells)) / IRIS_CELLS
     }
 
     /// Where in the frame a point of the patch lies.
@@ -130,8 +133,6 @@ fn resample(
     level_of: impl Fn(f32) -> f32,
     levels: &mut [[u8; SIDE]; SIDE],
 ) {
-    /// Adding this leaves the nearest integer in the low bits, without a cast that would not vectorise.
-    const ROUNDER: f32 = 1.5 * (1 << 23) as f32;
     let (first, step) = ((origin - plane.position_of(0, 0)) * (1.0 / plane.scale as f32), cell_px / plane.scale as f32);
     // The block before a cell, and how far past it the cell lies.
     let place = |first: f32, cell: usize, blocks: usize| {

@@ -7,6 +7,8 @@ use crate::numeric::vectorised;
 
 /// Frames are shrunk to about this many pixels, whatever their size, which fixes the cost of a search.
 const WORKING_PIXELS: f32 = 160.0 * 120.0;
+/// A scale is rounded up from a third over a whole number, since a search on too many cells is slow.
+const ROUND_UP: f32 = 0.65;
 /// Rows read from each block of a large frame. More would only lower noise that is already low.
 const MOST_ROWS: usize = 4;
 
@@ -28,7 +30,7 @@ impl Plane {
     /// The scale at which `frame` is first searched.
     pub(super) fn working_scale(frame: &Frame) -> usize {
         let scale = (frame.pixels().len() as f32 / WORKING_PIXELS).sqrt();
-        ((scale + 0.65) as usize).clamp(1, frame.width().min(frame.height()))
+        ((scale + ROUND_UP) as usize).clamp(1, frame.width().min(frame.height()))
     }
 
     /// The means of the blocks in the given columns and rows of `frame`.
@@ -52,8 +54,12 @@ impl Plane {
             }
             // A literal block width lets the common sizes vectorise.
             match scale {
+                1 => add_blocks(&sums, 1, unit, greys),
                 2 => add_blocks(&sums, 2, unit, greys),
+                3 => add_blocks(&sums, 3, unit, greys),
                 4 => add_blocks(&sums, 4, unit, greys),
+                5 => add_blocks(&sums, 5, unit, greys),
+                6 => add_blocks(&sums, 6, unit, greys),
                 _ => add_blocks(&sums, scale, unit, greys),
             }
         }

@@ -1,7 +1,7 @@
 //! The first and fourth Purkinje images (Lee and Son, section 2.3.1): the lamp as mirrored by the front of the cornea
 //! and by the back of the lens.
 
-use std::f32::consts::PI;
+use std::f32::consts::{FRAC_1_SQRT_2, PI};
 
 use serde::Serialize;
 
@@ -20,6 +20,30 @@ const GLINT_GAIN: f32 = 1.5;
 pub(crate) const SATURATED: f32 = 250.0;
 /// A bright highlight wider than this share of the iris is glare from glasses, and not a lamp's image.
 const GLARE_RADIUS: f32 = 0.17;
+/// Highlights are cut out at this share of the way from the iris's grey to the brightest one's.
+const HIGHLIGHT_SHARE: f32 = 0.65;
+/// The largest highlight is the glint, but one that lies this many iris radii from the pupil's centre counts for half.
+const HALF_WEIGHT_DISTANCE: f32 = 0.4;
+/// Glare whose edge comes within this many iris radii of the pupil's centre could hide either image.
+const GLARE_REACH: f32 = 0.35;
+/// The fourth image is looked for within this share of the pupil's radius, in a plane that reaches to the second.
+const SPOT_REACH: f32 = 0.95;
+const PLANE_REACH: f32 = 1.15;
+/// It is compared with a ring of this many iris radii, and of this many cells at least.
+const RING_RADIUS: f32 = 0.04;
+const LEAST_RING_CELLS: usize = 3;
+/// It lies across the pupil's centre from the glint, at this share of the glint's distance. It may miss that place by
+/// this share of the same distance, and this many iris radii more.
+const MIRRORED_SHARE: f32 = 0.7;
+const MIRRORED_SLACK: f32 = 0.6;
+const MIRRORED_SLACK_RADII: f32 = 0.1;
+/// It lies at least this many of the glint's radii from the glint, whose halo reaches the second figure.
+const GLINT_RIM: f32 = 1.3;
+const GLINT_HALO: f32 = 3.0;
+/// Its centre is that of the top part of it, down to this share of its height.
+const CENTROID_DEPTH: f32 = 0.6;
+/// The median absolute difference of two independent values, in their deviations.
+const MEDIAN_DIFFERENCE: f32 = 0.954;
 /// The fourth image stands this many noise deviations above everything around it.
 const SPOT_DEVIATIONS: f32 = 4.5;
 /// The least height of that spot in greys, for pupils with no noise to speak of.
@@ -50,14 +74,16 @@ impl Purkinje {
         let highlights = highlights(frame, iris, iris_grey);
         let radius = iris.outline.radius();
         let is_glare = |highlight: &Highlight| highlight.radius > GLARE_RADIUS * radius;
-        let promise =
-            |highlight: &Highlight| highlight.radius / (0.4 * radius + highlight.centre.distance(pupil.outline.centre));
+        let weight = |highlight: &Highlight| {
+            highlight.radius / (HALF_WEIGHT_DISTANCE * radius + highlight.centre.distance(pupil.outline.centre))
+        };
         let glint = highlights
             .iter()
             .filter(|highlight| highlight.is_enclosed && !is_glare(highlight))
-            .max_by(|a, b| promise(a).total_cmp(&promise(b)));
-        let is_near =
-            |highlight: &Highlight| highlight.centre.distance(pupil.outline.centre) < 0.35 * radius + highlight.radius;
+            .max_by(|a, b| weight(a).total_cmp(&weight(b)));
+        let is_near = |highlight: &Highlight| {
+            highlight.centre.distance(pupil.outline.centre) < GLARE_REACH * radius + highlight.radius
+        };
         let spot = glint.map_or(LensImage::Absent, |glint| lens_spot(frame, pupil, iris, glint));
         Self {
             p1: glint.map(|glint| glint.centre),
@@ -97,7 +123,7 @@ fn highlights(frame: &Frame, iris: &Iris, iris_grey: f32) -> Vec<Highlight> {
     let mut seeds: Vec<usize> =
         (0..cells).filter(|&at| plane.greys[at] >= least_peak && region.reach(plane.position(at)) < 1.0).collect();
     let peak = seeds.iter().map(|&at| plane.greys[at]).fold(0.0, f32::max);
-    let threshold = iris_grey + 0.65 * (peak - iris_grey);
+    let threshold = iris_grey + HIGHLIGHT_SHARE * (peak - iris_grey);
     seeds.retain(|&at| plane.greys[at] > threshold);
     let mut highlights = Vec::new();
     for seed in seeds {
@@ -132,8 +158,9 @@ fn highlights(frame: &Frame, iris: &Iris, iris_grey: f32) -> Vec<Highlight> {
 /// it stands above the brightest point of a small ring around it, which no halo or edge does.
 fn lens_spot(frame: &Frame, pupil: &Pupil, iris: &Iris, glint: &Highlight) -> LensImage {
     let radius = iris.outline.radius();
-    let mut plane = Plane::around(frame, &pupil.outline.scaled(1.15), iris.scale_for(RADIUS_CELLS));
-    let (width, ring) = (plane.width, ((0.04 * radius / plane.scale as f32).round() as usize).max(3));
+    let mut plane = Plane::around(frame, &pupil.outline.scaled(PLANE_REACH), iris.scale_for(RADIUS_CELLS));
+    let (width, ring) =
+        (plane.width, ((RING_RADIUS * radius / plane.scale as f32).round() as usize).max(LEAST_RING_CELLS));
     if width.min(plane.height) <= 2 * ring + 2 {
         return LensImage::Absent;
     }
@@ -143,18 +170,21 @@ fn lens_spot(frame: &Frame, pupil: &Pupil, iris: &Iris, glint: &Highlight) -> Le
             plane.greys[at] = (sharp[at - stride] + sharp[at] + sharp[at + stride]) / 3.0;
         }
     }
-    let (greys, slant) = (&plane.greys, (ring as f32 * 0.707).round() as usize);
+    let (greys, slant) = (&plane.greys, (ring as f32 * FRAC_1_SQRT_2).round() as usize);
     let steps = [ring, ring * width, slant * (width + 1), slant * (width - 1)];
     let surround = |at: usize| steps.iter().map(|step| greys[at - step].max(greys[at + step])).fold(0.0, f32::max);
     let offset = glint.centre - pupil.outline.centre;
-    let (mirrored, slack) = (pupil.outline.centre - offset * 0.7, 0.6 * offset.length() + 0.1 * radius);
+    let (mirrored, slack) = (
+        pupil.outline.centre - offset * MIRRORED_SHARE,
+        MIRRORED_SLACK * offset.length() + MIRRORED_SLACK_RADII * radius,
+    );
     let cells = (ring..plane.height - ring).flat_map(|row| (ring..width - ring).map(move |column| (column, row)));
     let inside: Vec<(usize, Point)> = cells
         .map(|(column, row)| (row * width + column, plane.position_of(column, row)))
-        .filter(|&(_, position)| pupil.outline.reach(position) < 0.95)
+        .filter(|&(_, position)| pupil.outline.reach(position) < SPOT_REACH)
         .collect();
-    // The median absolute difference of two independent values is 0.954 of their deviation.
-    let noise = median(inside.iter().step_by(3).map(|&(at, _)| (greys[at] - greys[at + ring]).abs())) / 0.954;
+    let noise =
+        median(inside.iter().step_by(3).map(|&(at, _)| (greys[at] - greys[at + ring]).abs())) / MEDIAN_DIFFERENCE;
     let brightest = pupil.grey + BRIGHTEST_SPOT.min(BRIGHTEST_SHARE * (glint.peak - pupil.grey));
     // How far the grey falls from a cell to `rings` rings away, on the mean of opposite sides.
     let fall = |at: usize, rings: usize| {
@@ -167,18 +197,18 @@ fn lens_spot(frame: &Frame, pupil: &Pupil, iris: &Iris, glint: &Highlight) -> Le
     let is_point =
         |at: usize| around(at).all(|cell| greys[cell] < brightest) && fall(at, 1) >= LEAST_FALL * fall(at, 2);
     let possible = inside.iter().filter(|(_, position)| {
-        position.distance(mirrored) < slack && position.distance(glint.centre) > 1.3 * glint.radius
+        position.distance(mirrored) < slack && position.distance(glint.centre) > GLINT_RIM * glint.radius
     });
     let heights = possible.clone().map(|&(at, _)| (at, greys[at] - surround(at)));
     let spots = heights.filter(|&(_, height)| height >= LEAST_SPOT && height >= SPOT_DEVIATIONS * noise);
     let Some((at, height)) = spots.clone().filter(|&(at, _)| is_point(at)).max_by(|a, b| a.1.total_cmp(&b.1)) else {
-        let is_beyond_halo = |position: &Point| position.distance(glint.centre) > 3.0 * glint.radius;
+        let is_beyond_halo = |position: &Point| position.distance(glint.centre) > GLINT_HALO * glint.radius;
         let is_outshone = possible.clone().any(|(at, position)| greys[*at] >= brightest && is_beyond_halo(position));
         return if is_outshone || spots.count() > 0 { LensImage::Hidden } else { LensImage::Absent };
     };
     let (mut moment, mut mass) = (Point::default(), 0.0);
     for cell in around(at) {
-        let excess = (greys[cell] - greys[at] + 0.6 * height).max(0.0);
+        let excess = (greys[cell] - greys[at] + CENTROID_DEPTH * height).max(0.0);
         (moment, mass) = (moment + plane.position(cell) * excess, mass + excess);
     }
     LensImage::At(moment * (1.0 / mass))

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::occlusion::SIDE_COSINE;
 use super::plane::Plane;
 use super::rays::{RAYS, ROUND};
 use super::{Ellipse, Iris, OpenIris, Point, Pupil};
@@ -10,7 +11,19 @@ use crate::numeric::{dot, median, vectorised};
 
 /// Focus is measured with the iris shrunk to this radius, which puts the kernel's band on iris texture and not on noise.
 const FOCUS_RADIUS_CELLS: f32 = 55.0;
+/// It is measured within this share of the iris's radius, clear of the limbus.
+const FOCUS_REACH: f32 = 0.75;
+/// The sum of its kernel's positive weights.
+const FOCUS_KERNEL_GAIN: f32 = 20.0;
 
+/// The sclera's grey is read at this many iris radii.
+const SCLERA_REACH: f32 = 1.15;
+/// The standard's iris-pupil contrast is a Weber ratio over the pupil's grey plus this, and is 50 at the second figure.
+const WEBER_OFFSET_GREYS: f32 = 20.0;
+const HALF_CONTRAST_WEBER: f32 = 0.75;
+/// The standard's full margins, in iris radii: at the sides, and above and below.
+const SIDE_MARGIN: f32 = 0.6;
+const VERTICAL_MARGIN: f32 = 0.2;
 /// The harmonics of the pupil's radius that count against its circularity.
 const HARMONICS: usize = 16;
 /// The upper five rows of the symmetric 9×9 kernel of the sharpness measure, and the power at which that is 50.
@@ -52,18 +65,20 @@ pub struct Quality {
 impl Quality {
     /// Measures the eye in `frame`.
     pub fn of(frame: &Frame, pupil: &Pupil, iris: &Iris, open: &OpenIris) -> Self {
-        let outside = ROUND.points(&iris.outline, |_| 1.15).greys(frame);
-        let sclera =
-            median((0..RAYS).filter(|&ray| ROUND.direction(ray).dot(iris.axis()).abs() > 0.9).map(|ray| outside[ray]));
-        let weber = ((open.grey - pupil.grey) / (20.0 + pupil.grey)).max(0.0);
+        let outside = ROUND.points(&iris.outline, |_| SCLERA_REACH).greys(frame);
+        let sclera = median(
+            (0..RAYS).filter(|&ray| ROUND.direction(ray).dot(iris.axis()).abs() > SIDE_COSINE).map(|ray| outside[ray]),
+        );
+        let weber = ((open.grey - pupil.grey) / (WEBER_OFFSET_GREYS + pupil.grey)).max(0.0);
         let circle = iris.outline.circle();
         let gap = |centre: f32, length: usize| centre.min(length as f32 - 1.0 - centre) - circle.r;
-        let margin = (gap(circle.x, frame.width()) / 0.6).min(gap(circle.y, frame.height()) / 0.2) / circle.r;
+        let margin = (gap(circle.x, frame.width()) / SIDE_MARGIN).min(gap(circle.y, frame.height()) / VERTICAL_MARGIN)
+            / circle.r;
         let percent = |share: f32| (100.0 * share).clamp(0.0, 100.0);
         Self {
             usable_iris_area: percent(open.usable_share(frame)),
             iris_sclera_contrast: percent((sclera - open.grey) / (sclera + open.grey - 2.0 * pupil.grey).max(1.0)),
-            iris_pupil_contrast: percent(weber / (0.75 + weber)),
+            iris_pupil_contrast: percent(weber / (HALF_CONTRAST_WEBER + weber)),
             pupil_boundary_circularity: percent(circularity(frame, pupil)),
             sharpness: percent(sharpness(frame)),
             grey_utilisation: entropy(frame),
@@ -115,7 +130,7 @@ fn entropy(frame: &Frame) -> f32 {
 /// neighbours and −1 elsewhere, here over the iris and relative to its grey.
 pub fn focus(frame: &Frame, iris: &Iris) -> f32 {
     let Plane { greys, width, height, .. } =
-        Plane::around(frame, &iris.outline.scaled(0.75), iris.scale_for(FOCUS_RADIUS_CELLS));
+        Plane::around(frame, &iris.outline.scaled(FOCUS_REACH), iris.scale_for(FOCUS_RADIUS_CELLS));
     if width.min(height) < 5 {
         return 0.0;
     }
@@ -136,6 +151,5 @@ pub fn focus(frame: &Frame, iris: &Iris) -> f32 {
         energy += dot(&response, &response);
     });
     let mean = greys.iter().step_by(7).sum::<f32>() / greys.len().div_ceil(7) as f32;
-    // The kernel's positive weights sum to 20.
-    100.0 * (energy / ((width - 4) * (height - 4)) as f32).sqrt() / (20.0 * mean.max(1.0))
+    100.0 * (energy / ((width - 4) * (height - 4)) as f32).sqrt() / (FOCUS_KERNEL_GAIN * mean.max(1.0))
 }

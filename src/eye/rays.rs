@@ -7,6 +7,7 @@ use fearless_simd::{f32x8, prelude::*};
 
 use super::{Ellipse, Point};
 use crate::capture::Frame;
+use crate::numeric::ROUNDER;
 
 /// Rays in a fan.
 pub(super) const RAYS: usize = 64;
@@ -107,8 +108,6 @@ impl Points {
 /// The pixel before each coordinate, and how far past it the coordinate lies. NaN counts as 0.
 #[inline(always)]
 fn split(coordinates: &Lanes, length: usize) -> ([u32; RAYS], Lanes) {
-    /// Adding this leaves the nearest integer in the mantissa. A cast would saturate, which does not vectorise.
-    const ROUNDER: f32 = 1.5 * (1 << 23) as f32;
     let last = length as f32 - 1.01;
     let (mut whole, mut part) = ([0; RAYS], [0.0; RAYS]);
     for ray in 0..RAYS {

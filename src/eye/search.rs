@@ -37,6 +37,38 @@ const MOST_PLAIN_CANDIDATES: usize = 8;
 /// The radius of the largest reflection removed before the search, in cells.
 const REFLECTION_CELLS: usize = 3;
 
+/// A pupil of fewer cells than this in radius needs the finer search. That is possible from this scale up.
+const TINY_RADIUS_CELLS: usize = 6;
+const LEAST_HALVED_SCALE: usize = 3;
+/// How many of the best blob's near equals are checked for an iris.
+const MOST_RIVALS: usize = 2;
+/// A blob with this much support and a sure iris around it is the pupil, however uneven it is.
+const UNEVEN_PUPIL_SUPPORT: f32 = 0.65;
+/// Two outlines are of one blob if their centres and their radii differ by less than these shares of the radius.
+const SAME_CENTRE: f32 = 0.3;
+const SAME_RADIUS: f32 = 0.15;
+
+/// A blob is searched for a pupil at this radius in cells, in a window of at least this many, among this many circles.
+const BLOB_RADIUS_CELLS: f32 = 22.0;
+const LEAST_WINDOW_CELLS: usize = 24;
+const MOST_INNER_CANDIDATES: usize = 4;
+/// That pupil has a pupil's usual share of its iris, and lies within this share of the blob's radius.
+const INNER_DILATIONS: std::ops::Range<f32> = 0.1..0.8;
+const MOST_INNER_REACH: f32 = 1.1;
+/// It has this much support, and this share of the blob's contrast. It is darker by this share of its own.
+const LEAST_INNER_SUPPORT: f32 = 0.5;
+const LEAST_INNER_CONTRAST: f32 = 0.12;
+const LEAST_INNER_DARKNESS: f32 = 0.5;
+
+/// A blob as pale as the scene keeps this share of its merit.
+const PALE_MERIT: f32 = 0.3;
+/// A blob keeps half of its merit at each of these: its contrast over the scene's range, its radius, its unevenness,
+/// and its edge's width over its radius. They were set on the stills of eye trackers.
+const HALF_MERIT_CONTRAST: f32 = 0.08;
+const HALF_MERIT_RADIUS_PX: f32 = 6.0;
+const HALF_MERIT_UNEVENNESS: f32 = 0.45;
+const HALF_MERIT_EDGE_WIDTH: f32 = 1.2;
+
 /// A pupil, and the iris around it where that can be seen.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Eye {
@@ -54,7 +86,14 @@ impl Eye {
     }
 }
 
-/// Finds the clearest eye in one frame.
+/// Finds the clearest eye in one frame. A [`Tracker`](super::Tracker) is ten times as fast on the frames of a sequence.
+///
+/// ```
+/// use irislive::simulate::{Behaviour, Recording};
+///
+/// let eye = irislive::eye::locate(&Recording::new(Behaviour::Live, 1).frame(0)).expect("the frame shows an eye");
+/// assert!((0.2..0.7).contains(&eye.dilation().expect("its iris is open")));
+/// ```
 pub fn locate(frame: &Frame) -> Option<Eye> {
     locate_again(frame, None)
 }
@@ -93,8 +132,8 @@ fn darkest_eye(frame: &Frame, earlier_radius_px: Option<f32>) -> Option<Eye> {
     let scale = Plane::working_scale(frame);
     let whole = (0..frame.width(), 0..frame.height());
     let mut found = pupils(frame, &whole, scale, MOST_CANDIDATES);
-    let may_be_tiny = earlier_radius_px.is_none_or(|radius| radius < (6 * scale) as f32);
-    if scale > 2
+    let may_be_tiny = earlier_radius_px.is_none_or(|radius| radius < (TINY_RADIUS_CELLS * scale) as f32);
+    if scale >= LEAST_HALVED_SCALE
         && may_be_tiny
         && found.first().is_none_or(|(pupil, merit)| *merit < SURE_MERIT && pupil.support < SURE_SUPPORT)
     {
@@ -105,7 +144,7 @@ fn darkest_eye(frame: &Frame, earlier_radius_px: Option<f32>) -> Option<Eye> {
     let mut eyes = vec![eye_at(frame, best, best_merit)];
     // Among near equals, the blob with an iris around it is the pupil.
     if !(eyes[0].0.pupil.support >= SURE_SUPPORT && eyes[0].0.iris.is_some_and(|iris| iris.is_sure())) {
-        let near_equals = found[1..].iter().take(2).filter(|(_, merit)| *merit >= RIVAL_MERIT * best_merit);
+        let near_equals = found[1..].iter().take(MOST_RIVALS).filter(|(_, merit)| *merit >= RIVAL_MERIT * best_merit);
         eyes.extend(near_equals.map(|&(blob, merit)| eye_at(frame, blob, merit)));
     }
     eyes.sort_by(|a, b| b.1.total_cmp(&a.1));
@@ -123,7 +162,9 @@ fn eye_at(frame: &Frame, blob: Pupil, merit: f32) -> (Eye, f32) {
         (Eye { pupil, iris }, merit * (MERIT_WITHOUT_IRIS + MERIT_OF_IRIS * ring))
     };
     let outer = around(blob, merit);
-    if blob.unevenness < EVEN || (blob.support > 0.65 && outer.0.iris.is_some_and(|iris| iris.is_sure())) {
+    if blob.unevenness < EVEN
+        || (blob.support > UNEVEN_PUPIL_SUPPORT && outer.0.iris.is_some_and(|iris| iris.is_sure()))
+    {
         return outer;
     }
     darker_inside(frame, &blob).map_or(outer, |(pupil, own_merit)| around(pupil, own_merit.max(merit)))
@@ -132,19 +173,19 @@ fn eye_at(frame: &Frame, blob: Pupil, merit: f32) -> (Eye, f32) {
 /// A pupil within `blob`, searched for on the blob's own scale of size and grey.
 fn darker_inside(frame: &Frame, blob: &Pupil) -> Option<(Pupil, f32)> {
     let circle = blob.outline.circle();
-    let scale = (circle.r / 22.0).round().max(1.0) as usize;
+    let scale = (circle.r / BLOB_RADIUS_CELLS).round().max(1.0) as usize;
     let window = window_around(frame, &blob.outline, scale);
-    if window.0.len().min(window.1.len()) < 24 * scale {
+    if window.0.len().min(window.1.len()) < LEAST_WINDOW_CELLS * scale {
         return None;
     }
-    pupils(frame, &window, scale, 4).into_iter().find(|(pupil, _)| {
+    pupils(frame, &window, scale, MOST_INNER_CANDIDATES).into_iter().find(|(pupil, _)| {
         let share = pupil.outline.radius() / circle.r;
-        (0.1..0.8).contains(&share)
+        INNER_DILATIONS.contains(&share)
             && pupil.outline.radius() > LEAST_INNER_RADIUS_PX
-            && blob.outline.reach(pupil.outline.centre) + share < 1.1
-            && pupil.support >= 0.5
-            && pupil.contrast >= 0.12 * blob.contrast
-            && blob.grey - pupil.grey >= 0.5 * pupil.contrast
+            && blob.outline.reach(pupil.outline.centre) + share < MOST_INNER_REACH
+            && pupil.support >= LEAST_INNER_SUPPORT
+            && pupil.contrast >= LEAST_INNER_CONTRAST * blob.contrast
+            && blob.grey - pupil.grey >= LEAST_INNER_DARKNESS * pupil.contrast
     })
 }
 
@@ -193,16 +234,17 @@ fn pupils(frame: &Frame, window: &Window, scale: usize, most: usize) -> Vec<(Pup
 
 fn is_same(one: &Ellipse, other: &Ellipse) -> bool {
     let radius = one.radius().max(other.radius());
-    one.centre.distance(other.centre) < 0.3 * radius && (one.radius() - other.radius()).abs() < 0.15 * radius
+    one.centre.distance(other.centre) < SAME_CENTRE * radius
+        && (one.radius() - other.radius()).abs() < SAME_RADIUS * radius
 }
 
 /// How much a blob looks like a pupil, from 0 to 1: bounded all round, dark, even inside, sharp and not a speck.
 fn merit(pupil: &Pupil, scene: Scene) -> f32 {
     let saturating = |value: f32, half: f32| value * value / (value * value + half * half);
     pupil.support
-        * (0.3 + 0.7 * scene.darkness(pupil.grey))
-        * saturating(pupil.contrast / scene.range(), 0.08)
-        * saturating(pupil.outline.radius(), 6.0)
-        * (1.0 - saturating(pupil.unevenness, 0.45))
-        * (1.0 - saturating(pupil.edge_width, 1.2))
+        * (PALE_MERIT + (1.0 - PALE_MERIT) * scene.darkness(pupil.grey))
+        * saturating(pupil.contrast / scene.range(), HALF_MERIT_CONTRAST)
+        * saturating(pupil.outline.radius(), HALF_MERIT_RADIUS_PX)
+        * (1.0 - saturating(pupil.unevenness, HALF_MERIT_UNEVENNESS))
+        * (1.0 - saturating(pupil.edge_width, HALF_MERIT_EDGE_WIDTH))
 }

@@ -13,12 +13,18 @@ use crate::numeric::{dot, vectorised};
 const ANGLES: usize = 2 * RAYS;
 /// Bands of the iris, evenly spaced from the pupil to the limbus, so that they follow the tissue as the pupil changes.
 const IRIS_BANDS: usize = 4;
-/// Bands outside the iris, on sclera, lids and lashes, in iris radii.
+/// They start this share of the way out, and span this share of it, clear of both edges.
+const IRIS_START: f32 = 0.1;
+const IRIS_SPAN: f32 = 0.75;
+/// Bands outside the iris, on sclera, lids and lashes, in iris radii; and the width of each.
 const SURROUND_BANDS: [f32; 2] = [1.15, 1.4];
+const SURROUND_WIDTH: f32 = 0.1;
 const BANDS: usize = IRIS_BANDS + SURROUND_BANDS.len();
 /// Texture is the grey less its mean over this many angles on either side, which removes the lighting.
 const LIGHTING_ANGLES: usize = 6;
 
+/// Detail is measured against its usual size plus this, so that a flat picture has none.
+const LEAST_DETAIL_GREYS: f32 = 0.1;
 /// The outer bands are ignored within 45° of the lids' direction.
 const LID_ZONE: f32 = 0.7;
 
@@ -45,8 +51,11 @@ impl Signature {
                 for (band, greys) in greys.iter_mut().enumerate() {
                     for depth in [-0.25, 0.25] {
                         let points = match band.checked_sub(IRIS_BANDS) {
-                            None => inner.towards(&outer, 0.1 + 0.75 * (band as f32 + 0.5 + depth) / IRIS_BANDS as f32),
-                            Some(band) => fan.points(&iris.outline, |_| SURROUND_BANDS[band] + 0.1 * depth),
+                            None => inner.towards(
+                                &outer,
+                                IRIS_START + IRIS_SPAN * (band as f32 + 0.5 + depth) / IRIS_BANDS as f32,
+                            ),
+                            Some(band) => fan.points(&iris.outline, |_| SURROUND_BANDS[band] + SURROUND_WIDTH * depth),
                         };
                         for (sum, grey) in greys[half * RAYS..].iter_mut().zip(points.greys(frame)) {
                             *sum += grey;
@@ -106,7 +115,7 @@ fn texture(greys: &[f32; ANGLES], out: &mut [i8; ANGLES]) {
         detail[at] = 0.25 * (ring[near - 1] + ring[near + 1]) + 0.5 * ring[near] - lighting;
         size[at] = detail[at].abs().sqrt();
     }
-    let usual = (dot(&size, &[1.0; ANGLES]) / ANGLES as f32).powi(2) + 0.1;
+    let usual = (dot(&size, &[1.0; ANGLES]) / ANGLES as f32).powi(2) + LEAST_DETAIL_GREYS;
     for (out, detail) in out.iter_mut().zip(detail) {
         *out = (127.0 * detail / (detail.abs() + usual)) as i8;
     }

@@ -1,5 +1,6 @@
 //! Follows one eye from frame to frame, and searches again when the evidence for it fades.
 
+use super::limbus_checks::LimbusChecks;
 use super::plane::window_around;
 use super::search::locate_again;
 use super::{Eye, Iris, Pupil};
@@ -9,75 +10,43 @@ use crate::capture::Frame;
 const LOST_SUPPORT: f32 = 0.42;
 /// A track with less support than this, or with no iris, is checked by a search now and then.
 const SURE_SUPPORT: f32 = 0.65;
-/// Doubtful frames between such checks.
-const DOUBTFUL_FRAMES: u32 = 12;
+/// Doubtful frames until the first such check. Each check that finds nothing better doubles that, up to the second figure.
+const LEAST_DOUBTFUL_FRAMES: u32 = 12;
+const MOST_DOUBTFUL_FRAMES: u32 = 48;
 /// A tracked blob that is this uneven inside is an iris or a shadow.
 const MOST_UNEVENNESS: f32 = 0.8;
 /// The iris's offset from the pupil keeps this share each frame, so that it cannot drift where only one arc holds it.
 const OFFSET_KEPT: f32 = 0.95;
-/// Each search that confirms the limbus doubles the frames until the next, up to this many.
-const MOST_FRAMES_UNSEARCHED: u32 = 16;
-/// Rings whose radii differ by less than this share are the same limbus.
-const SAME_RING: f32 = 0.06;
-/// The track moves to another ring once the searches that prefer it have scored this much. Each scores the support
-/// that the other ring has more, and the second figure for being the search's choice.
-const SCORE_TO_MOVE: f32 = 0.3;
-const CHOICE_SCORE: f32 = 0.12;
+/// A search that lands on the followed pupil replaces it only with this much more support.
+const LEAD_TO_REPLACE: f32 = 0.1;
+/// A blob around the followed pupil is its iris if it is paler by this share of the pupil's contrast.
+const PALER_SHARE: f32 = 0.3;
+/// The rays reach this many iris radii along the open arcs, and this many towards the lids.
+const ARCS_REACH: f32 = 1.3;
+const LIDS_REACH: f32 = 0.85;
+/// An eye of more pixels than this is sampled too sparsely to gain from being read in order first.
+const MOST_PREFETCHED_PIXELS: usize = 1 << 19;
 
 /// Measures the frames of one sequence, in order. The result for a frame depends only on the frames so far.
+///
+/// ```
+/// use irislive::eye::Tracker;
+/// use irislive::simulate::{Behaviour, Recording};
+///
+/// let (recording, mut tracker) = (Recording::new(Behaviour::Live, 1), Tracker::default());
+/// let [dark, lit] = [10, 25].map(|index| tracker.track(&recording.frame(index)).expect("the eye is open"));
+/// assert!(lit.pupil.outline.radius() < dark.pupil.outline.radius());
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct Tracker {
     /// The last pupil seen, however long ago: after a blink the eye is usually where it was.
     pupil: Option<Pupil>,
     /// The last iris seen, with the pupil that it was around.
     iris: Option<(Iris, Pupil)>,
+    /// The frames in a row with a doubtful track since it was last checked, and the checks in a row that confirmed it.
     doubtful_frames: u32,
+    doubtful_checks: u32,
     limbus: LimbusChecks,
-}
-
-/// Puts the followed limbus to a fresh search, often at first and then seldom, so that a wrong start does not last.
-#[derive(Clone, Debug, Default)]
-struct LimbusChecks {
-    frames_between: u32,
-    frames_left: u32,
-    /// What the latest searches in a row have scored for another ring.
-    score_against: f32,
-}
-
-impl LimbusChecks {
-    /// The ring to go on with. One search seldom moves the track, since a lid or a glint can mislead it.
-    fn choose(&mut self, followed: Option<Iris>, found: Option<Iris>) -> Option<Iris> {
-        let Some(followed) = followed else {
-            *self = Self::default();
-            return found;
-        };
-        let is_other = |found: &Iris| {
-            let ratio = found.outline.radius() / followed.outline.radius();
-            (ratio - 1.0).abs() > SAME_RING || found.is_sideways != followed.is_sideways
-        };
-        let score = |other: &Iris| (other.support - followed.support + CHOICE_SCORE).max(0.0);
-        let other = found.filter(is_other).filter(|other| score(other) > 0.0 || is_plain_around(other, &followed));
-        let score_against = other.map_or(0.0, |other| self.score_against + score(&other).max(CHOICE_SCORE / 2.0));
-        let frames_between =
-            if other.is_some() { 0 } else { (2 * self.frames_between + 1).min(MOST_FRAMES_UNSEARCHED) };
-        *self = Self { frames_between, frames_left: frames_between, score_against };
-        if score_against < SCORE_TO_MOVE {
-            return Some(followed);
-        }
-        self.score_against = 0.0;
-        other
-    }
-
-    fn is_due(&mut self) -> bool {
-        let is_due = self.frames_left == 0;
-        self.frames_left = self.frames_left.saturating_sub(1);
-        is_due
-    }
-}
-
-/// Whether `outer` encloses `inner` as a limbus does a lens's opening. The search prefers it with less support.
-fn is_plain_around(outer: &Iris, inner: &Iris) -> bool {
-    outer.outline.radius() > 1.25 * inner.outline.radius() && outer.support >= 0.5
 }
 
 impl Tracker {
@@ -85,12 +54,21 @@ impl Tracker {
     pub fn track(&mut self, frame: &Frame) -> Option<Eye> {
         let followed = self.follow(frame);
         let is_sure = followed.is_some_and(|eye| eye.pupil.support >= SURE_SUPPORT && eye.iris.is_some());
-        self.doubtful_frames = if is_sure { 0 } else { self.doubtful_frames + 1 };
+        if is_sure {
+            (self.doubtful_frames, self.doubtful_checks) = (0, 0);
+        } else {
+            self.doubtful_frames += 1;
+        }
+        let frames_between_checks = (LEAST_DOUBTFUL_FRAMES << self.doubtful_checks).min(MOST_DOUBTFUL_FRAMES);
         let eye = match followed {
-            Some(_) if self.doubtful_frames < DOUBTFUL_FRAMES => followed,
+            Some(_) if self.doubtful_frames < frames_between_checks => followed,
             _ => {
+                let found = self.search(frame, followed);
+                let is_confirmed = followed.is_some() && found == followed;
+                let may_double = frames_between_checks < MOST_DOUBTFUL_FRAMES;
+                self.doubtful_checks = if is_confirmed { self.doubtful_checks + u32::from(may_double) } else { 0 };
                 self.doubtful_frames = 0;
-                self.search(frame, followed)
+                found
             }
         }?;
         if eye.pupil.support >= LOST_SUPPORT {
@@ -101,7 +79,7 @@ impl Tracker {
     }
 
     /// The last iris that was seen, carried along to `pupil` but not measured there.
-    pub fn carried_iris(&self, pupil: &Pupil) -> Option<Iris> {
+    pub(crate) fn carried_iris(&self, pupil: &Pupil) -> Option<Iris> {
         let (iris, earlier) = self.iris?;
         let offset = (iris.outline.centre - earlier.outline.centre) * OFFSET_KEPT;
         Some(Iris { outline: iris.outline.moved_to(pupil.outline.centre + offset), ..iris })
@@ -111,17 +89,13 @@ impl Tracker {
         if frame.width().min(frame.height()) < 2 {
             return None;
         }
-        self.iris.into_iter().for_each(|(iris, _)| warm(frame, &iris));
+        self.iris.into_iter().for_each(|(iris, _)| prefetch(frame, &iris));
         let pupil = Pupil::refine(frame, self.pupil?.outline)?;
         if pupil.support < LOST_SUPPORT || pupil.unevenness > MOST_UNEVENNESS || !pupil.is_dark() {
             return None;
         }
         let followed = self.follow_iris(frame, &pupil);
-        let iris = match self.limbus.is_due() || followed.is_none() {
-            true => self.limbus.choose(followed, Iris::search(frame, &pupil)),
-            false => followed,
-        };
-        Some(Eye { pupil, iris })
+        Some(Eye { pupil, iris: self.limbus.next(followed, || Iris::search(frame, &pupil)) })
     }
 
     /// The last iris, measured afresh around `pupil`.
@@ -130,18 +104,19 @@ impl Tracker {
     }
 
     fn search(&mut self, frame: &Frame, followed: Option<Eye>) -> Option<Eye> {
-        let Some(Eye { pupil: other, iris }) = locate_again(frame, self.pupil.map(|pupil| pupil.outline.radius()))
-        else {
+        // A speck on a closing lid may have been taken for the pupil, but it had no iris around it.
+        let earlier = self.iris.map(|(_, pupil)| pupil).or(self.pupil);
+        let Some(Eye { pupil: other, iris }) = locate_again(frame, earlier.map(|pupil| pupil.outline.radius())) else {
             return followed;
         };
         // A search that lands on the same pupil, or on the paler iris around it, has nothing better to offer.
         let holds = |eye: &Eye| {
-            let is_same =
-                eye.pupil.outline.reach(other.outline.centre) < 1.0 && other.support < eye.pupil.support + 0.1;
+            let is_same = eye.pupil.outline.reach(other.outline.centre) < 1.0
+                && other.support < eye.pupil.support + LEAD_TO_REPLACE;
             is_same
                 || (eye.iris.is_some()
                     && other.outline.reach(eye.pupil.outline.centre) < 1.0
-                    && eye.pupil.grey < other.grey - 0.3 * eye.pupil.contrast)
+                    && eye.pupil.grey < other.grey - PALER_SHARE * eye.pupil.contrast)
         };
         followed
             .filter(holds)
@@ -150,18 +125,17 @@ impl Tracker {
 }
 
 /// Brings the eye into the processor's cache in order. Rays that met it cold would wait on memory at every sample,
-/// which takes three times as long as all their arithmetic. A very large eye is sampled too sparsely to gain.
-fn warm(frame: &Frame, iris: &Iris) {
+/// which takes three times as long as all their arithmetic.
+fn prefetch(frame: &Frame, iris: &Iris) {
     const CACHE_LINE: usize = 64;
-    let (mut columns, mut rows) = window_around(frame, &iris.outline.scaled(1.3), 1);
-    // The open arcs, and any pupil that can be tracked, stay this far from the lids.
-    let between_lids = window_around(frame, &iris.outline.scaled(0.85), 1);
+    let (mut columns, mut rows) = window_around(frame, &iris.outline.scaled(ARCS_REACH), 1);
+    let between_lids = window_around(frame, &iris.outline.scaled(LIDS_REACH), 1);
     if iris.is_sideways {
         columns = between_lids.0
     } else {
         rows = between_lids.1
     }
-    if columns.len() * rows.len() <= 1 << 19 {
+    if columns.len() * rows.len() <= MOST_PREFETCHED_PIXELS {
         let line_starts = |y| frame.row(y)[columns.clone()].chunks(CACHE_LINE).fold(0, |any, line| any | line[0]);
         std::hint::black_box(rows.fold(0, |any, y| any | line_starts(y) | frame.row(y)[columns.end - 1]));
     }

@@ -7,8 +7,11 @@ use crate::{Code, Error, Reason, Result};
 
 /// How far the head may roll between two images of one capture.
 const MOST_ROLL_DEG: f32 = 6.0;
-/// Images whose irises and surroundings both correlate less than this show different eyes.
-const SAME_EYE_LIKENESS: (f32, f32) = (0.42, 0.6);
+/// Two images show one eye if their irises correlate this well, or else what surrounds those.
+const SAME_IRIS: f32 = 0.42;
+const SAME_SURROUND: f32 = 0.6;
+/// No rig is nearer or further. A distance outside these is in another unit.
+const DISTANCES_MM: std::ops::RangeInclusive<f64> = 10.0..=5000.0;
 
 /// One centre/side pair, or the paper's six frames.
 #[derive(Clone)]
@@ -73,7 +76,7 @@ impl PairCapture {
     /// all of one size.
     pub fn gather(picture: impl Fn(usize) -> Result<Option<Picture>>, distance_mm: Option<f64>) -> Result<Self> {
         let pictures = (0..Self::FIELDS.len()).map(picture).collect::<Result<Vec<_>>>()?;
-        if distance_mm.is_some_and(|distance| !(10.0..=5000.0).contains(&distance)) {
+        if distance_mm.is_some_and(|distance| !DISTANCES_MM.contains(&distance)) {
             return Err(Error::invalid("distance_mm", "must be between 10 and 5000 millimetres"));
         }
         let size = pictures[0].as_ref().map(Picture::size);
@@ -157,8 +160,8 @@ fn choose(pairs: &[[Frame; 2]]) -> Result<(usize, [View; 2], bool), Reason> {
     let mut views = found.iter().flat_map(|(_, views)| views);
     let first = views.next().ok_or(trouble)?;
     let is_one_eye = views.filter(|view| view.is_sharp() && !view.purkinje.has_glare).all(|view| {
-        first.signature.iris_likeness(&view.signature, MOST_ROLL_DEG) >= SAME_EYE_LIKENESS.0
-            || first.signature.surround_likeness(&view.signature, MOST_ROLL_DEG) >= SAME_EYE_LIKENESS.1
+        first.signature.iris_likeness(&view.signature, MOST_ROLL_DEG) >= SAME_IRIS
+            || first.signature.surround_likeness(&view.signature, MOST_ROLL_DEG) >= SAME_SURROUND
     });
     let (index, views) = found.swap_remove(0);
     Ok((index, views, is_one_eye))

@@ -11,6 +11,8 @@ const HALO: f32 = 0.2;
 /// Details are capped at this many times their median size, about three deviations. One lash would otherwise count
 /// for more than all the shadows.
 const MOST_MEDIANS: f64 = 4.5;
+/// Whether the iris is open varies slowly, so it is tested once for this many cells of a row.
+const RUN_CELLS: usize = 6;
 /// With fewer 2×2 blocks of open iris, the deviations mean little.
 const LEAST_BLOCKS: usize = 150;
 
@@ -31,13 +33,12 @@ pub(super) fn band_changes(centre: &View, side: &View) -> Option<[f64; 3]> {
     };
     let mut blocks: [Vec<[f32; 4]>; 2] = Default::default();
     for row in (0..regions[0].height).step_by(2) {
-        // Openness varies slowly, so it is tested once for every three blocks.
-        for first in (0..regions[0].width).step_by(6) {
-            let at = regions[0].position_of(first + 3, row);
+        for first in (0..regions[0].width).step_by(RUN_CELLS) {
+            let at = regions[0].position_of(first + RUN_CELLS / 2, row);
             if !(is_usable(centre, at) && is_usable(side, at + shift)) {
                 continue;
             }
-            for column in (first..first + 6).step_by(2) {
+            for column in (first..first + RUN_CELLS).step_by(2) {
                 let there = column.checked_add_signed(across).zip(row.checked_add_signed(down));
                 if let (Some(one), Some(other)) =
                     (haar(&regions[0], (column, row)), there.and_then(|at| haar(&regions[1], at)))

@@ -7,6 +7,9 @@ use crate::eye::{Eye, Iris, OpenIris, Plane, Pupil, Purkinje, SATURATED, Signatu
 /// Below this focus value the fourth Purkinje image and the iris's shadows are lost.
 pub(crate) const LEAST_FOCUS: f32 = 3.5;
 
+/// Glare is counted with the iris shrunk to about this radius, at which a lamp's own glint hardly saturates a cell.
+const GLARE_RADIUS_CELLS: f32 = 60.0;
+
 /// An image in which an eye was found.
 #[derive(Clone, Debug)]
 pub struct View {
@@ -50,7 +53,7 @@ impl View {
 
     /// The share of the iris above grey 250, by which the paper chooses the pair without large reflections.
     pub fn saturated_share(&self) -> f32 {
-        let plane = Plane::around(&self.frame, &self.iris.outline, self.iris.scale_for(60.0));
+        let plane = Plane::around(&self.frame, &self.iris.outline, self.iris.scale_for(GLARE_RADIUS_CELLS));
         let is_saturated =
             |&at: &usize| plane.greys[at] > SATURATED && self.iris.outline.reach(plane.position(at)) < 1.0;
         (0..plane.greys.len()).filter(is_saturated).count() as f32 / plane.greys.len() as f32

@@ -9,6 +9,10 @@ const BLOCKS: usize = 160;
 /// The spot is this many times brighter than what else changed, and this many greys at least.
 const LEAST_RATIO: f32 = 2.5;
 const LEAST_GREYS: f32 = 12.0;
+/// What else changed is this quantile of the blocks, of which the spot covers fewer than the rest.
+const BACKGROUND_QUANTILE: f64 = 0.98;
+/// The spot's centre is that of its brighter half, within this many blocks of its peak.
+const SPOT_BLOCKS: usize = 8;
 
 /// The centre of what `on` shows and `off`, of the same size, does not.
 pub(super) fn find(on: &Frame, off: &Frame) -> Option<Point> {
@@ -23,11 +27,11 @@ pub(super) fn find(on: &Frame, off: &Frame) -> Option<Point> {
     let before = |at: usize| around(at).filter_map(|at| off.greys.get(at).copied()).fold(0.0, f32::max);
     let gain: Vec<f32> = on.greys.iter().enumerate().map(|(at, grey)| grey - exposure * before(at)).collect();
     let peak = (0..gain.len()).max_by(|&a, &b| gain[a].total_cmp(&gain[b]))?;
-    if gain[peak] < LEAST_GREYS.max(LEAST_RATIO * quantile(&mut gain.clone(), 0.98)) {
+    if gain[peak] < LEAST_GREYS.max(LEAST_RATIO * quantile(&mut gain.clone(), BACKGROUND_QUANTILE)) {
         return None;
     }
     let near = |at: &usize| {
-        gain[*at] > 0.5 * gain[peak] && on.position(*at).distance(on.position(peak)) < (8 * on.scale) as f32
+        gain[*at] > 0.5 * gain[peak] && on.position(*at).distance(on.position(peak)) < (SPOT_BLOCKS * on.scale) as f32
     };
     let (moment, mass) = (0..gain.len())
         .filter(near)

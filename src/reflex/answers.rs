@@ -12,6 +12,7 @@ use super::{CHALLENGE_S, Sample, challenge_start_s};
 use crate::Reason;
 use crate::capture::{Flash, Trace};
 
+/// Faster traces are thinned to this interval.
 const THINNED_S: f64 = 0.03;
 /// Timing to a tenth of a second needs samples at least this close.
 const LONGEST_INTERVAL_S: f64 = 0.07;
@@ -29,7 +30,11 @@ const MOST_UNASKED: usize = 3;
 /// No shape fits a real reflex exactly. This share of the first answer's cost stands for that, however clean the trace.
 const SHAPE_ERROR: f64 = 0.15;
 /// Each answer is looked at over this span after its flash.
-const ANSWER_S: (f64, f64) = (0.15, 0.7);
+const ANSWER_S: std::ops::Range<f64> = 0.15..0.7;
+/// A reaction that starts later than this before the end shows too little to be fitted.
+const LEAST_SHOWN_S: f64 = 0.4;
+/// A capture may end this much before the challenge does, which allows for a frame or two.
+const END_SLACK_S: f64 = 0.1;
 
 /// How well a schedule of flashes explains a pupil's movement.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -57,7 +62,7 @@ impl Answers {
         }
         let start = Flash::at(challenge_start_s(flashes));
         let flashes: &[Flash] = &flashes.iter().map(|flash| Flash::at(start.until(flash.on_s))).collect::<Vec<_>>();
-        let mut window = Window::cut(trace, &start, 0.0, CHALLENGE_S - 0.1)?;
+        let mut window = Window::cut(trace, &start, 0.0, CHALLENGE_S - END_SLACK_S)?;
         window.take_repeats()?;
         if window.interval_s > LONGEST_INTERVAL_S {
             return Err(Reason::FrameRateTooLow);
@@ -66,7 +71,7 @@ impl Answers {
         // Time before the first sample and after the last is missing too.
         let bounded: Vec<Sample> = [&[(-1.0, 0.0)], &samples[..], &[(CHALLENGE_S + 1.0, 0.0)]].concat();
         let missing =
-            |flash: &Flash| missing_s(&bounded, interval_s, (flash.on_s + ANSWER_S.0, flash.on_s + ANSWER_S.1));
+            |flash: &Flash| missing_s(&bounded, interval_s, flash.on_s + ANSWER_S.start..flash.on_s + ANSWER_S.end);
         let movement = Movement::of(&samples);
         let asked = on_schedule(&movement, flashes).ok_or(Reason::FitFailed)?;
         let shares = asked.depths[1..flashes.len()].iter().map(|depth| depth / asked.depths[0]);
@@ -74,7 +79,7 @@ impl Answers {
         let gain = |other: Explanation| (asked.cost - other.cost) / (other.cost + shape_cost);
         Ok(Self {
             missing_s: flashes.iter().map(missing).fold(0.0, f64::max),
-            seen_share: 1.0 - missing_s(&bounded, interval_s, (0.0, CHALLENGE_S)) / CHALLENGE_S,
+            seen_share: 1.0 - missing_s(&bounded, interval_s, 0.0..CHALLENGE_S) / CHALLENGE_S,
             weakest: if asked.depths[0] > 0.0 { shares.fold(1.0, f64::min) } else { 0.0 },
             gain_if_moved: gain(off_schedule(&movement, asked.clone())),
             gain_if_added: gain(with_unasked(&movement, asked.clone())),
@@ -127,7 +132,8 @@ fn anywhere(movement: &Movement, known: &Explanation, index: usize, least_share:
             .enumerate()
             .all(|(other, start_s)| other == index || (start_s - t_s).abs() > LEAST_APART_S)
     };
-    let tried_s = (0..).map(|step| f64::from(step) * SCAN_S).take_while(|t_s| t_s + 0.4 < CHALLENGE_S).filter(is_free);
+    let tried_s =
+        (0..).map(|step| f64::from(step) * SCAN_S).take_while(|t_s| t_s + LEAST_SHOWN_S < CHALLENGE_S).filter(is_free);
     best(
         movement.moves(known, index, tried_s).filter(|moved| moved.depths[index] > least_share * moved.depths[0].abs()),
     )

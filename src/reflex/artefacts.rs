@@ -12,6 +12,11 @@ const BLINK_REACH_S: f64 = 0.15;
 const BLINK_DEPTH: f64 = 0.04;
 /// A partial blink is over within twice this.
 const LONGEST_DIP_REACH_S: f64 = 0.22;
+/// The half-width of the median that takes out a lone spike first: one sample at 30 a second.
+const SPIKE_REACH_S: f64 = 0.04;
+/// Gaps up to this long are bridged, with samples no closer than this.
+const LONGEST_BRIDGE_S: f64 = 4.0 * BLINK_REACH_S;
+const LEAST_BRIDGE_STEP_S: f64 = 0.01;
 /// The median size of normal noise, in deviations.
 const MEDIAN_DEVIATIONS: f64 = 0.6745;
 
@@ -28,7 +33,7 @@ pub(super) fn noise(samples: &[Sample]) -> f64 {
 /// The size at each sample with any brief dip filled in: a morphological closing, which leaves a constriction as it is.
 pub(super) fn without_dips(samples: &[Sample]) -> Vec<f64> {
     // A lone spike would raise the whole roof around it.
-    let smooth = running_median(samples, |_| 0.4 * MEDIAN_REACH_S);
+    let smooth = running_median(samples, |_| SPIKE_REACH_S);
     let roof = extremes(&extremes(&smooth, LONGEST_DIP_REACH_S, f64::max), LONGEST_DIP_REACH_S, f64::min);
     roof.into_iter().map(|at| at.1).collect()
 }
@@ -47,10 +52,10 @@ pub(super) fn clean(samples: &[Sample]) -> Vec<Sample> {
 /// Draws a line across each short gap, so that the filters are not lopsided beside it. The line is no measurement,
 /// and is taken out again.
 fn bridged(samples: &[Sample]) -> Vec<Sample> {
-    let interval_s = median(samples.windows(2).map(|pair| pair[1].0 - pair[0].0)).max(0.01);
+    let interval_s = median(samples.windows(2).map(|pair| pair[1].0 - pair[0].0)).max(LEAST_BRIDGE_STEP_S);
     let across = |pair: &[Sample]| {
         let ((from_s, from), (gap_s, change)) = (pair[0], (pair[1].0 - pair[0].0, pair[1].1 - pair[0].1));
-        let steps = if gap_s < 4.0 * BLINK_REACH_S { (gap_s / interval_s).round().max(1.0) } else { 1.0 };
+        let steps = if gap_s < LONGEST_BRIDGE_S { (gap_s / interval_s).round().max(1.0) } else { 1.0 };
         // The offset keeps a drawn sample from taking the time of a dropped one.
         (0..steps as u32)
             .map(move |step| f64::from(step) / (steps + HAIR_S))

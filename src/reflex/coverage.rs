@@ -7,7 +7,10 @@ use super::window::{LONGEST_INTERVAL_S, missing_s, thinned};
 use super::{CurveFeatures, Sample};
 
 /// The constriction that is due lies within this span after the light.
-const DUE_S: (f64, f64) = (0.15, 0.8);
+const DUE_S: std::ops::Range<f64> = 0.15..0.8;
+/// A step of this many usual intervals has lost a sample, and one of this many is a gap that a blink may hide in.
+const LOST_SAMPLE_INTERVALS: f64 = 1.6;
+const BLINK_INTERVALS: f64 = 2.5;
 /// A staircase is fitted from this long before the reflex, so that a pupil's drift is not counted against it.
 const STAIRS_FROM_S: f64 = 0.2;
 /// It is fitted to at most this many samples.
@@ -63,7 +66,7 @@ impl Coverage {
     ) -> Self {
         let from = |samples: &[Sample], t_s: f64| samples.partition_point(|at| at.0 < t_s);
         let distances = |(samples, misses): (&[Sample], &[Sample])| {
-            let first = from(samples, (curve.latency_s - STAIRS_FROM_S).clamp(0.0, DUE_S.0));
+            let first = from(samples, (curve.latency_s - STAIRS_FROM_S).clamp(0.0, DUE_S.start));
             let few = thinned(&samples[first..], window_s / MOST_STAIR_SAMPLES);
             let curve_cost: f64 = misses[first..].iter().map(|at| at.1 * at.1).sum();
             let count = samples.len() - first;
@@ -73,12 +76,14 @@ impl Coverage {
         let is_near = |(at, miss): &(&Sample, &Sample)| at.0 >= 0.0 && miss.1.abs() <= FURTHEST_STEP * curve.amplitude;
         let near: Vec<Sample> = all.0.iter().zip(all.1).filter(is_near).map(|(at, _)| *at).collect();
         let unexplained_step =
-            largest_step(&thinned(&near, STEP_INTERVAL_S), 2.5 * interval_s.max(STEP_INTERVAL_S), &reflex);
+            largest_step(&thinned(&near, STEP_INTERVAL_S), BLINK_INTERVALS * interval_s.max(STEP_INTERVAL_S), &reflex);
         let (all, sound) = (all.0, sound.0);
-        let gaps = sound.windows(2).filter(|pair| pair[1].0 - pair[0].0 > (1.6 * interval_s).min(LONGEST_INTERVAL_S));
+        let gaps = sound
+            .windows(2)
+            .filter(|pair| pair[1].0 - pair[0].0 > (LOST_SAMPLE_INTERVALS * interval_s).min(LONGEST_INTERVAL_S));
         let falls = gaps.map(|pair| (reflex(pair[0].0) - reflex(pair[1].0)).max(0.0));
         let lit = |samples: &[Sample]| (samples.len() - from(samples, 0.0)) as f64;
-        let before = from(sound, curve.latency_s.max(DUE_S.0));
+        let before = from(sound, curve.latency_s.max(DUE_S.start));
         Self {
             first_seen_s: sound[0].0,
             unseen_at_end_s: window_s - sound[sound.len() - 1].0,

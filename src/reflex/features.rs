@@ -1,5 +1,7 @@
 //! What the classifier sees of a response.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 use super::artefacts::running_median;
@@ -19,6 +21,17 @@ const LAST_S: f64 = 0.12;
 const LEAST_CONSTRICTION: f64 = 0.03;
 /// With no light it seldom dips by this much.
 const DEEP: f64 = 0.15;
+
+/// The latency is read from the line through the moments at which these shares of the depth are reached.
+const LINE_FROM: f64 = 0.25;
+const LINE_TO: f64 = 0.6;
+
+/// The ranges beyond which each feature says nothing new. Stored models depend on them.
+const AMPLITUDES: Range<f64> = 0.03..0.3;
+const LATENCIES_S: Range<f64> = -0.05..0.75;
+const RISES_S: Range<f64> = 0.05..0.7;
+const PEAK_SPEEDS: Range<f64> = 1.0..12.0;
+const MISFITS: Range<f64> = 0.015..0.3;
 
 /// Which numbers describe a response to the classifier.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -44,15 +57,15 @@ impl FeatureSet {
     /// The features of `response`. Curve features level off where more says nothing new: a deeper or cleaner reflex
     /// than any in training is not a stranger one.
     pub fn of(self, response: &Response) -> Vec<f64> {
-        let curve = &response.curve;
+        let (curve, within) = (&response.curve, |value: f64, range: Range<f64>| value.clamp(range.start, range.end));
         match self {
             Self::Curve => vec![
-                curve.amplitude.clamp(0.03, 0.3).ln(),
-                curve.latency_s.clamp(-0.05, 0.75),
-                curve.rise_s.clamp(0.05, 0.7).ln(),
-                curve.peak_speed.clamp(1.0, 12.0).ln(),
+                within(curve.amplitude, AMPLITUDES).ln(),
+                within(curve.latency_s, LATENCIES_S),
+                within(curve.rise_s, RISES_S).ln(),
+                within(curve.peak_speed, PEAK_SPEEDS).ln(),
                 curve.recovery,
-                curve.misfit.clamp(0.015, 0.3).ln(),
+                within(curve.misfit, MISFITS).ln(),
             ],
             Self::Paper => response.parameters.to_array().to_vec(),
         }
@@ -109,7 +122,7 @@ impl CurveFeatures {
         Self {
             amplitude,
             peak_s: time_of(peak as f64),
-            latency_s: reaches(0.25) - (reaches(0.6) - reaches(0.25)) * 0.25 / 0.35,
+            latency_s: reaches(LINE_FROM) - (reaches(LINE_TO) - reaches(LINE_FROM)) * LINE_FROM / (LINE_TO - LINE_FROM),
             rise_s: reaches(0.75) - reaches(0.25),
             peak_speed: falls.fold(0.0, f64::max) / (SPEED_STEPS as f64 * GRID_S * amplitude),
             misfit: (squares[..kept].iter().sum::<f64>() / kept as f64).sqrt() / amplitude,

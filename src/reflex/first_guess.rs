@@ -13,6 +13,10 @@ const LAST_ONSET_S: f64 = 1.0;
 /// The time constants tried: of a constriction that holds, and of one that turns back.
 const SUSTAINED_S: [f64; 3] = [0.22, 0.45, 1.0];
 const TRANSIENT_S: [f64; 2] = [0.4, 0.7];
+/// The transient channel's two time constants start at these shares of that, since equal ones would stay equal.
+const TRANSIENT_SPREAD: [f64; 2] = [0.9, 1.1];
+/// The channel that a shape does not use starts with no gain, and with usual times: T1, T2, T3 and τ2 − τ1.
+const UNUSED_CHANNEL_S: [f64; 4] = [0.3, 0.6, 0.5, 0.02];
 /// A sample that lies this far under its neighbours, or a dark one this far from the first lit ones, has half its weight.
 const DIP_SCALE: f64 = 0.04;
 const DARK_SCALE: f64 = 0.08;
@@ -20,7 +24,7 @@ const DARK_SCALE: f64 = 0.08;
 const SLOPE_RESTRAINT: f64 = 0.02;
 
 /// The unknowns of the best of the shapes. `weights` are the samples' own, and `scale` is that of an outlier.
-pub(super) fn first_guess(changes: &[Sample], weights: &[f64], scale: f64, slopes: (f64, f64)) -> Unknowns {
+pub(super) fn first_guess(changes: &[Sample], weights: &[f64], scale: f64, slopes: std::ops::Range<f64>) -> Unknowns {
     let level = median(changes.iter().filter(|at| at.0 >= 0.0).take(3).map(|at| at.1));
     let trusted =
         without_dips(changes).into_iter().zip(changes).zip(weights).map(|((roof, &(t_s, change)), weight)| {
@@ -45,7 +49,7 @@ pub(super) fn first_guess(changes: &[Sample], weights: &[f64], scale: f64, slope
                 (*drift, *shape) = if since > 0.0 { (0.0, fall) } else { (since, 0.0) };
             }
             let Some([level, slope, depth]) = best_scaling(&columns, &change, &trust) else { continue };
-            let (slope, depth) = (slope.clamp(slopes.0, slopes.1), depth.max(0.0));
+            let (slope, depth) = (slope.clamp(slopes.start, slopes.end), depth.max(0.0));
             let mut costs = [0.0; LANES];
             let [drift, shape, change, weights] =
                 [&columns[0], &columns[1], &change, &weights].map(|all| all.as_chunks::<LANES>().0);
@@ -58,9 +62,11 @@ pub(super) fn first_guess(changes: &[Sample], weights: &[f64], scale: f64, slope
             let cost = costs.iter().sum::<f64>();
             if cost < least_cost {
                 least_cost = cost;
+                let [t1, t2, t3, lag] = UNUSED_CHANNEL_S;
+                let [shorter, longer] = TRANSIENT_SPREAD.map(|share| share * time_s);
                 best = match is_transient {
-                    true => [depth * time_s, 0.9 * time_s, 1.1 * time_s, onset_s, 0.0, 0.5, 0.02, level, slope],
-                    false => [0.0, 0.3, 0.6, onset_s, depth, time_s, 0.0, level, slope],
+                    true => [depth * time_s, shorter, longer, onset_s, 0.0, t3, lag, level, slope],
+                    false => [0.0, t1, t2, onset_s, depth, time_s, 0.0, level, slope],
                 };
             }
         }

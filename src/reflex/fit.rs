@@ -175,6 +175,14 @@ impl Fit {
     }
 }
 
+/// The damping falls by this factor after a step that gains, down to the second figure, and rises by the third after
+/// one that does not.
+const DAMPING_FALL: f64 = 4.0;
+const LEAST_DAMPING: f64 = 1e-7;
+const DAMPING_RISE: f64 = 6.0;
+/// An unknown that has no effect yet is damped as if it had this share of the resting level's.
+const CURVATURE_FLOOR: f64 = 1e-4;
+
 struct LevenbergMarquardt {
     here: Local,
     columns: Columns,
@@ -190,7 +198,7 @@ impl LevenbergMarquardt {
     /// The damped step from `at`, with every unknown that presses against its bound held there.
     fn step(&self, at: &Unknowns) -> Option<Unknowns> {
         let Local { mut curvature, mut descent, .. } = self.here;
-        let floor = 1e-4 * curvature[LEVEL][LEVEL];
+        let floor = CURVATURE_FLOOR * curvature[LEVEL][LEVEL];
         for index in 0..UNKNOWNS {
             curvature[index][index] += self.damping * (curvature[index][index] + floor);
             if (at[index] <= self.low[index] && descent[index] <= 0.0)
@@ -222,11 +230,11 @@ impl Solver<Fitting, Progress> for LevenbergMarquardt {
             Some((trial, there)) if there.cost < self.here.cost => {
                 let is_small = there.cost > (1.0 - self.least_gain) * self.here.cost;
                 self.small_gains = if is_small { self.small_gains + 1 } else { 0 };
-                (self.here, self.damping) = (there, (self.damping / 4.0).max(1e-7));
+                (self.here, self.damping) = (there, (self.damping / DAMPING_FALL).max(LEAST_DAMPING));
                 Ok((state.param(trial).cost(there.cost), None))
             }
             _ => {
-                self.damping *= 6.0;
+                self.damping *= DAMPING_RISE;
                 Ok((state, None))
             }
         }

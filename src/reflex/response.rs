@@ -22,10 +22,13 @@ const ARTEFACT_DISTANCE: f64 = 0.045;
 const ARTEFACT_DEVIATIONS: f64 = 2.5;
 
 /// How fast a pupil may be narrowing or widening when the light comes, in shares of its size a second.
-const SLOPES: (f64, f64) = (-0.1, 0.35);
-/// The default bounds. They allow a constriction at any moment, and none as abrupt as a lid or a cut.
-const LOW: Unknowns = [0.0, 0.14, 0.32, -0.6, 0.0, 0.16, 0.0, -0.6, SLOPES.0];
-const HIGH: Unknowns = [5.0, 5.0, 5.0, 1.1, 2.0, 10.0, 0.15, 0.6, SLOPES.1];
+const SLOPES: std::ops::Range<f64> = -0.1..0.35;
+/// The size that a fit starts from is the median of this many samples after the light.
+const FIRST_SAMPLES: usize = 5;
+/// The default bounds, of Kr, T1, T2, τ1, Ki, T3, τ2 − τ1, the resting level and the slope.
+/// They allow a constriction at any moment, and none as abrupt as a lid or a cut.
+const LOW: Unknowns = [0.0, 0.14, 0.32, -0.6, 0.0, 0.16, 0.0, -0.6, SLOPES.start];
+const HIGH: Unknowns = [5.0, 5.0, 5.0, 1.1, 2.0, 10.0, 0.15, 0.6, SLOPES.end];
 
 /// The bounds of the author's released code, with no resting level and no slope.
 const PAPER_LOW: Unknowns = [0.0, 1e-3, 1e-3, 0.0, 0.0, 1e-3, 0.0, 0.0, 0.0];
@@ -119,7 +122,7 @@ fn robust_fit(trace: &Trace, flash: &Flash, window_s: f64) -> Fitted {
     if lit.len() < 3 {
         return Err(Reason::Blink);
     }
-    let first_size = median(lit.iter().take(5).map(|at| at.1));
+    let first_size = median(lit.iter().take(FIRST_SAMPLES).map(|at| at.1));
     let changes = changes(&samples, first_size);
     let noise = noise(&changes[changes.len() - lit.len()..]);
     let scale = OUTLIER_SCALE.max(OUTLIER_DEVIATIONS * noise);

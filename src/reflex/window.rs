@@ -20,6 +20,10 @@ const LEAST_CATCH_UP: f64 = 4e-3;
 /// This many falls of this share are a constriction, and not the last digit of a steady pupil.
 const LEAST_HELD_STEPS: usize = 3;
 const PLAIN_CATCH_UP: f64 = 0.015;
+/// A step of this many usual intervals has lost a sample.
+const GAP_INTERVALS: f64 = 1.5;
+/// Times are rounded, so a capture may end this much too soon.
+const ROUNDING_S: f64 = 0.002;
 /// Times are whole milliseconds, and this keeps rounding from deciding which samples are neighbours.
 pub(super) const HAIR_S: f64 = 1e-6;
 
@@ -38,7 +42,8 @@ impl Window {
             ..times.partition_point(|&at| flash.until(at) <= end_s);
         let interval_s = usual_interval(times[span.clone()].iter().map(|&at| flash.until(at)));
         // The last frame stands for the interval that follows it.
-        if times.last().is_none_or(|&last| flash.until(last) + interval_s.min(LONGEST_INTERVAL_S) + 0.002 < end_s) {
+        if times.last().is_none_or(|&last| flash.until(last) + interval_s.min(LONGEST_INTERVAL_S) + ROUNDING_S < end_s)
+        {
             return Err(Reason::TooShort);
         }
         if interval_s > LONGEST_INTERVAL_S {
@@ -93,9 +98,11 @@ pub(super) fn thinned(samples: &[Sample], interval_s: f64) -> Vec<Sample> {
 }
 
 /// The time that is missing from `samples` within `span_s`, in gaps that are too long to be a slow camera's.
-pub(super) fn missing_s(samples: &[Sample], interval_s: f64, span_s: (f64, f64)) -> f64 {
-    let gaps = samples.windows(2).filter(|pair| pair[1].0 - pair[0].0 > LONGEST_INTERVAL_S.max(1.5 * interval_s));
-    let within =
-        |pair: &[Sample]| (pair[1].0 - interval_s / 2.0).min(span_s.1) - (pair[0].0 + interval_s / 2.0).max(span_s.0);
+pub(super) fn missing_s(samples: &[Sample], interval_s: f64, span_s: std::ops::Range<f64>) -> f64 {
+    let gaps =
+        samples.windows(2).filter(|pair| pair[1].0 - pair[0].0 > LONGEST_INTERVAL_S.max(GAP_INTERVALS * interval_s));
+    let within = |pair: &[Sample]| {
+        (pair[1].0 - interval_s / 2.0).min(span_s.end) - (pair[0].0 + interval_s / 2.0).max(span_s.start)
+    };
     gaps.map(|pair| within(pair).max(0.0)).sum()
 }

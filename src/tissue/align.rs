@@ -3,13 +3,16 @@
 use std::f32::consts::TAU;
 
 use super::motion::{ANGLES, DIRECTIONS, Grid, Motion, Ring, RingWeights, term};
-use super::texture::{Texture, each, wrapped};
+use super::texture::{Texture, each, ring_dot, wrapped};
 use super::view::View;
 use crate::eye::patch::IRIS_CELLS;
-use crate::numeric::{dot, solve, vectorised};
+use crate::numeric::{solve, vectorised};
 
 /// The search compares blocks of this many angles and rings.
-const BLOCK: (usize, usize) = (8, 6);
+const BLOCK_ANGLES: usize = 8;
+const BLOCK_RINGS: usize = 6;
+/// A block's texture is looked for this many rings beyond the slide, which leaves room for the stretch.
+const STRETCH_RINGS: usize = 3;
 /// It tries this many rolls, an angle apart: up to about 20° either way.
 const ROLLS: usize = 16;
 /// A block's texture is looked for this many angles to either side, which leaves room for a slide beside those rolls.
@@ -41,7 +44,7 @@ impl Alignment {
     /// `target`; and the score of that match.
     pub(super) fn search(&self, target: &Texture, grid: &Grid, reach: i32, extras: &[Motion]) -> (Motion, f32) {
         vectorised!({
-            let farthest = reach as usize + 3;
+            let farthest = reach as usize + STRETCH_RINGS;
             let blocks = blocks(target, &self.texture, grid, farthest);
             let mut best = (self.motion, f32::MIN);
             let slides = (-reach..=reach).flat_map(|x| (-reach..=reach).map(move |y| (x, y)));
@@ -122,10 +125,12 @@ impl Alignment {
             }
             let miss = each(|angle| seen[angle] * (target.detail[ring][angle] - own.detail[ring][angle]));
             for row in 0..TERMS {
-                right[row] += f64::from(dot(&effects[row], &miss));
-                (0..=row).for_each(|column| matrix[row][column] += f64::from(dot(&effects[row], &effects[column])));
+                right[row] += f64::from(ring_dot(&effects[row], &miss));
+                for column in 0..=row {
+                    matrix[row][column] += f64::from(ring_dot(&effects[row], &effects[column]));
+                }
             }
-            count += dot(&seen, &seen);
+            count += ring_dot(&seen, &seen);
         }
         let per_sample = matrix[term::SLIDE_X][term::SLIDE_X] / f64::from(count.max(1.0));
         for row in 0..TERMS {
@@ -158,11 +163,12 @@ fn blocks(target: &Texture, other: &Texture, grid: &Grid, farthest: usize) -> Ve
     let rings = target.detail.len();
     let around: Vec<_> = other.detail.iter().map(wrapped::<TURN, { ANGLES + 2 * TURN }>).collect();
     let mut blocks = Vec::new();
-    for (first_ring, first_angle) in
-        (0..rings).step_by(BLOCK.1).flat_map(|ring| (0..ANGLES).step_by(BLOCK.0).map(move |angle| (ring, angle)))
+    for (first_ring, first_angle) in (0..rings)
+        .step_by(BLOCK_RINGS)
+        .flat_map(|ring| (0..ANGLES).step_by(BLOCK_ANGLES).map(move |angle| (ring, angle)))
     {
-        let own_rings = first_ring..(first_ring + BLOCK.1).min(rings);
-        let (ring, angle) = ((own_rings.start + own_rings.end) / 2, first_angle + BLOCK.0 / 2);
+        let own_rings = first_ring..(first_ring + BLOCK_RINGS).min(rings);
+        let (ring, angle) = ((own_rings.start + own_rings.end) / 2, first_angle + BLOCK_ANGLES / 2);
         if own_rings.clone().all(|ring| target.seen[ring][angle] == 0.0) {
             continue;
         }
@@ -174,7 +180,7 @@ fn blocks(target: &Texture, other: &Texture, grid: &Grid, farthest: usize) -> Ve
                     continue;
                 };
                 // Neighbouring angles say much the same, so every other one will do.
-                for angle in (first_angle..first_angle + BLOCK.0).step_by(2) {
+                for angle in (first_angle..first_angle + BLOCK_ANGLES).step_by(2) {
                     let (value, others) = (target.detail[ring][angle], &others[angle..][..2 * TURN]);
                     sums.iter_mut().zip(others).for_each(|(sum, other)| *sum += value * other);
                 }

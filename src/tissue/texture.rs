@@ -77,7 +77,8 @@ impl Texture {
             for ring in 0..self.detail.len() {
                 let one = each(|angle| self.detail[ring][angle] * other.seen[ring][angle]);
                 let two = each(|angle| other.detail[ring][angle] * self.seen[ring][angle]);
-                (products, own, others) = (products + dot(&one, &two), own + dot(&one, &one), others + dot(&two, &two));
+                (products, own, others) =
+                    (products + ring_dot(&one, &two), own + ring_dot(&one, &one), others + ring_dot(&two, &two));
             }
             products / (own * others).sqrt()
         })
@@ -127,6 +128,22 @@ pub(super) fn each(value: impl Fn(usize) -> f32) -> Ring {
         *slot = value(angle);
     }
     ring
+}
+
+/// The sum of the products of two rings. They are added by halves, so that no sum waits for another.
+#[inline(always)]
+pub(super) fn ring_dot(one: &Ring, other: &Ring) -> f32 {
+    #[inline(always)]
+    fn halved<const HALF: usize>(values: &[f32]) -> [f32; HALF] {
+        let mut sums = [0.0; HALF];
+        for at in 0..HALF {
+            sums[at] = values[at] + values[at + HALF];
+        }
+        sums
+    }
+    let sums: [f32; 16] = halved(&halved::<32>(&halved::<64>(&each(|angle| one[angle] * other[angle]))));
+    let [a, b, c, d] = halved(&halved::<8>(&sums));
+    (a + c) + (b + d)
 }
 
 /// `ring` with `PAD` angles from its other end on either side. `LENGTH` is the total.

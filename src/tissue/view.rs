@@ -2,7 +2,7 @@
 
 use crate::eye::patch::{IRIS_CELLS, SIDE, UNSEEN};
 use crate::eye::{Ellipse, Lids, Patch, Point};
-use crate::numeric::{median, vectorised};
+use crate::numeric::{ROUNDER, median, vectorised};
 
 /// The edges of the pupil and of the lids blur this many cells into the iris.
 const PUPIL_RIM_CELLS: f32 = 1.5;
@@ -89,8 +89,6 @@ impl<'a> View<'a> {
     /// The level at each of `places`, interpolated, or NaN where there is no tissue.
     #[inline(always)]
     pub(super) fn levels<const N: usize>(&self, places: impl Fn(usize) -> Point) -> [f32; N] {
-        /// Adding this leaves the nearest integer in the mantissa. A cast would saturate, which does not vectorise.
-        const ROUNDER: f32 = 1.5 * (1 << 23) as f32;
         let (mut cells, mut across, mut down) = ([0u32; N], [0.0; N], [0.0; N]);
         for lane in 0..N {
             let Point { x, y } = self.in_patch(places(lane));

@@ -5,7 +5,7 @@ use super::gates::ReflexCase;
 use super::measure::{Capture, Measurements, Plan};
 use super::{Detail, Judge, Outcome, ReflexDetail, Sequence, Stimulus, Verdict};
 use crate::Result;
-use crate::capture::{Timing, Trace};
+use crate::capture::{Clip, Timing, Trace};
 use crate::model::{Look, ReflexModel};
 use crate::rates::Scope;
 
@@ -29,6 +29,25 @@ impl Judge {
     /// Judges a frame sequence.
     pub fn sequence(&self, sequence: &Sequence, timing: &Timing, stimulus: &Stimulus) -> Result<Verdict> {
         self.reflex(Capture::Frames(sequence, &sequence.times_s(timing)?), stimulus, Moment::Whole)
+    }
+
+    /// Judges a clip. Only the frames that can change the verdict are decoded.
+    ///
+    /// ```
+    /// use irislive::capture::{Clip, Flash, Limits, Timing};
+    /// use irislive::verify::{Judge, Outcome, Stimulus};
+    ///
+    /// # let folder = tempfile::tempdir()?;
+    /// # let (path, recording) = (folder.path().join("eye.mjpeg"), irislive::simulate::Recording::new(irislive::simulate::Behaviour::Live, 1));
+    /// # std::fs::write(&path, (0..52).flat_map(|index| recording.frame(index).to_jpeg(90)).collect::<Vec<_>>())?;
+    /// let clip = Clip::open(&path, None, &Limits::default())?;
+    /// let verdict = Judge::default().clip(clip, &Timing::Rate(30.0), &Stimulus::Light(Flash::at(0.5)))?;
+    /// assert_eq!(verdict.verdict, Outcome::Live);
+    /// # Ok::<(), irislive::Error>(())
+    /// ```
+    pub fn clip(&self, clip: Clip, timing: &Timing, stimulus: &Stimulus) -> Result<Verdict> {
+        let end_s = stimulus.end_s(self.model.reflex()?.window_s);
+        self.sequence(&Sequence::read(clip, timing, end_s)?, timing, stimulus)
     }
 
     pub(super) fn reflex(&self, capture: Capture, stimulus: &Stimulus, moment: Moment) -> Result<Verdict> {

@@ -22,6 +22,8 @@ const TELLING_LIKENESS: f32 = 0.45;
 /// Neighbouring frames of one eye keep this share of their usual correlation, and the ends of a track this share.
 const KEPT_BY_NEIGHBOURS: f32 = 0.68;
 const KEPT_BY_ENDS: f32 = 0.45;
+/// What neighbouring frames usually reach is judged from up to this many pairs.
+const USUAL_PAIRS: usize = 16;
 /// Frames averaged at each end.
 const END_FRAMES: usize = 4;
 /// A glance or a drooping lid also changes a signature. So before a track counts as broken, the two irises are
@@ -248,7 +250,7 @@ impl Likeness {
 
     /// What neighbouring frames of this capture usually reach, which depends on its texture and noise.
     fn usual(frames: &[TrackedFrame]) -> Self {
-        let pairs = frames.windows(2).step_by(frames.len() / 16 + 1);
+        let pairs = frames.windows(2).step_by(frames.len() / USUAL_PAIRS + 1);
         let all: Vec<Self> = pairs.map(|pair| Self::between(&pair[0].eye.signature, &pair[1].eye.signature)).collect();
         Self { iris: median(all.iter().map(|one| one.iris)), surround: median(all.iter().map(|one| one.surround)) }
     }

@@ -56,7 +56,7 @@ fn each_check_of_the_images_fails_on_a_capture_that_is_made_to_fail_it() {
         ("eye_in_view", each(&|frame| painted(frame, |_, _, _| 90))),
         ("one_eye", each(&|frame| redraw(frame, (1280, 480), |x, y| Some((x % 640, y)), 0))),
         ("iris_size", each(&|frame| redraw(frame, (160, 120), |x, y| Some((4 * x, 4 * y)), 0))),
-        ("iris_texture", film(&recording, |_, shot| Shot { noise_greys: 14.0, blur_px: 2.0, ..shot })),
+        ("iris_texture", film(&recording, |_, shot| Shot { noise_greys: 8.0, exposure: 0.2, blur_px: 2.0, ..shot })),
         ("focus", film(&recording, |_, shot| Shot { blur_px: 5.0, ..shot })),
         ("glare", each(&|frame| painted(frame, |x, y, grey| if in_glare(x, y) { 255 } else { grey }))),
         ("lids", film(&recording, |_, shot| Shot { closure: 0.4, ..shot })),
@@ -96,7 +96,8 @@ fn a_pair_is_checked_for_its_lamps_and_both_purkinje_images() {
     assert_eq!(lit_from([15.0, 90.0], 0.9), [""; 0]);
     assert!(lit_from([15.0, 30.0], 0.9).contains(&"side_lamp"));
     assert!(lit_from([130.0, 15.0], 0.9).contains(&"center_lamp"));
-    assert!(["focus", "fourth_purkinje"].iter().all(|name| lit_from([15.0, 90.0], 5.0).contains(name)));
+    assert!(lit_from([15.0, 90.0], 5.0).contains(&"focus"), "{:?}", lit_from([15.0, 90.0], 5.0));
+    assert!(lit_from([15.0, 330.0], 0.9).contains(&"fourth_purkinje"), "{:?}", lit_from([15.0, 330.0], 0.9));
     let unlit = [0, 1].map(|at| {
         let frame = SimulatedPair::new(Subject::new(Presentation::Bare, 20), 20).frame(at);
         painted(&frame, |_, _, grey| grey.min(110)).into()
@@ -159,7 +160,11 @@ fn nearly_every_deep_real_reflex_in_a_trace_is_found() {
         let reflexes = check::trace(&it.trace, None).unwrap().reflexes;
         reflexes.iter().any(|reflex| (0.1..=0.5).contains(&(reflex.starts_s - it.flash.on_s)))
     };
+    let mut faults = std::collections::BTreeMap::<_, u32>::new();
+    deep.clone()
+        .flat_map(|it| failed(&check::trace(&it.trace, None).unwrap()))
+        .for_each(|name| *faults.entry(name).or_default() += 1);
     let (found, count) = (deep.clone().filter(is_found).count(), deep.count());
-    println!("check finds {found} of {count} exactly timed reflexes at least 15% deep");
-    assert!(found as f64 >= 0.9 * count as f64);
+    println!("check finds {found} of {count} exactly timed reflexes at least 15% deep; failed checks: {faults:?}");
+    assert!(found as f64 >= 0.97 * count as f64);
 }

@@ -230,7 +230,7 @@ fn streams_and_video_that_is_cut_between_key_frames_keep_their_clock() {
 #[ignore = "needs ffmpeg"]
 fn motion_jpeg_in_an_avi_needs_no_ffmpeg_and_a_dropped_frame_keeps_its_time() {
     let folder = tempfile::tempdir().unwrap();
-    let source = "-f lavfi -i testsrc=size=64x48:rate=10:duration=0.5 -f lavfi -i sine=duration=0.5";
+    let source = "-f lavfi -i testsrc=size=64x48:rate=10:duration=0.5 -f lavfi -i sine=duration=0.5 -c:a pcm_s16le";
     ffmpeg(folder.path(), &format!("{source} -vf select=n-2 -fps_mode passthrough -c:v mjpeg a.avi"));
     let clip = Clip::open(&folder.path().join("a.avi"), None, &Limits::default()).unwrap();
     assert_eq!(
