@@ -22,7 +22,7 @@ const MOST_FRAMES: usize = 16;
 const MOST_BUDGET_PART: usize = 4;
 /// What a sequence keeps in all, and for each frame that it has measured.
 const SEQUENCE_BYTES: usize = 1 << 20;
-const MEASUREMENT_BYTES: usize = 8 << 10;
+const MEASUREMENT_BYTES: usize = 9 << 10;
 
 /// A frame in flight.
 struct Job {
