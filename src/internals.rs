@@ -14,4 +14,3 @@ pub use crate::service::registry::Registry;
 pub use crate::store::{Address, AttemptChange, Challenge, IfMissing, Row, Search, Store};
 pub use crate::study::czajka::czajka_experiment;
 pub use crate::study::derive::{MISTIMED_BY_S, composed, mistimed};
-pub use crate::study::measured_file::judge_path;

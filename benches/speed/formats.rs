@@ -4,7 +4,6 @@ use std::path::Path;
 use std::process::Command;
 
 use irislive::capture::{Clip, Flash, Limits, Timing};
-use irislive::internals::judge_path;
 use irislive::verify::{Judge, Outcome, Stimulus};
 
 use crate::binary::{self, Server};

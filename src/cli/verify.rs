@@ -15,7 +15,7 @@ use crate::http::{Illustrations, report_page};
 use crate::model::Kind;
 use crate::pair::PairCapture;
 use crate::service::{Field, Method};
-use crate::study::measured_file::judge_path;
+use crate::study::measured_file::{ReadOptions, judge_path};
 use crate::verify::{Detail, Options, Outcome, Sequence, Stimulus, Verdict, judge_pair};
 use crate::{Error, Result};
 
@@ -92,8 +92,8 @@ impl Reflex {
             Some(challenge) => Ok(Stimulus::Challenge(challenge.flashes.clone())),
             None => light(on_s, off_s).map(Stimulus::Light),
         };
-        let reading = (&fields.timing()?, self.input.raw()?, Some(&fields.layout()?));
-        let verdict = judge_path(&judge, &self.capture, stimulus, reading, &self.input.limits)?;
+        let reading = ReadOptions { timing: fields.timing()?, raw: self.input.raw()?, layout: fields.layout()? };
+        let verdict = judge_path(&judge, &self.capture, stimulus, &reading, &self.input.limits)?;
         self.output.show(&self.capture, &verdict, || match &verdict.detail {
             Some(Detail::Reflex(detail)) if !detail.frames.is_empty() => Ok(Illustrations {
                 images: Preview::of_clip(self.input.clip(&self.capture)?, &detail.telling_frames)?,

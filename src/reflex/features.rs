@@ -20,7 +20,7 @@ const LAST_S: f64 = 0.12;
 /// A resting pupil wanders by this share in a second, so a smaller change is no constriction.
 const LEAST_CONSTRICTION: f64 = 0.03;
 /// With no light it seldom dips by this much.
-const DEEP: f64 = 0.15;
+pub(crate) const DEEP: f64 = 0.15;
 
 /// The latency is read from the line through the moments at which these shares of the depth are reached.
 const LINE_FROM: f64 = 0.25;

@@ -17,6 +17,7 @@ mod window;
 
 pub use answers::Answers;
 pub use coverage::Coverage;
+pub(crate) use features::DEEP as DEEP_CONSTRICTION;
 pub use features::{CurveFeatures, FeatureSet};
 pub use kohn_clynes::Parameters;
 pub use response::Response;

@@ -164,7 +164,7 @@ impl JudgedCapture {
                 )]);
             }
             let window_s = judge.model().reflex()?.window_s;
-            let recording = MeasuredFile::read(&row.path, (&row.timing, None, None), row.end_s(window_s), limits)?;
+            let recording = MeasuredFile::read(&row.path, &row.timing.clone().into(), row.end_s(window_s), limits)?;
             let lights = if row.flashes.is_empty() { recording.resting_lights(window_s)? } else { Vec::new() };
             let groups: Vec<&[Flash]> = lights.chunks(1).chain(split_into_challenges(&row.flashes)).collect();
             let part = |flashes: &&[Flash]| {

@@ -101,7 +101,7 @@ impl Manifest {
     ) -> Extracted<TraceSample> {
         let Extracted { samples, unusable } = self.extract(on_progress, |row| {
             let reach_s = wanted_s.max(window_s);
-            let recording = MeasuredFile::read(&row.path, (&row.timing, None, None), row.end_s(reach_s), limits)?;
+            let recording = MeasuredFile::read(&row.path, &row.timing.clone().into(), row.end_s(reach_s), limits)?;
             let is_settled = |&(index, flash): &(usize, &Flash)| {
                 index == 0 || flash.on_s - row.flashes[index - 1].on_s >= SETTLING_S
             };

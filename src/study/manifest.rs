@@ -57,7 +57,7 @@ pub struct Row {
 pub struct Manifest {
     pub(crate) kind: Kind,
     /// There is at least one, and all are of that kind.
-    pub rows: Vec<Row>,
+    pub(crate) rows: Vec<Row>,
 }
 
 impl Manifest {

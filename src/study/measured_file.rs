@@ -14,8 +14,22 @@ const KEPT_BEFORE_S: f64 = 1.6;
 /// It keeps this much beyond what was asked for, from which challenges are composed.
 const KEPT_AFTER_S: f64 = 3.0;
 
-/// How a file is to be read: a clip's frame times and the shape of its raw frames, and a trace's columns.
-pub(crate) type ReadOptions<'a> = (&'a Timing, Option<RawShape>, Option<&'a TraceLayout>);
+/// How a file is to be read.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct ReadOptions {
+    /// The times of a clip's frames.
+    pub(crate) timing: Timing,
+    /// The shape of its frames, where they are raw pixels.
+    pub(crate) raw: Option<RawShape>,
+    /// A trace's columns and units.
+    pub(crate) layout: TraceLayout,
+}
+
+impl From<Timing> for ReadOptions {
+    fn from(timing: Timing) -> Self {
+        Self { timing, ..Self::default() }
+    }
+}
 
 /// The measurements of a clip, a folder of frames or a trace.
 pub(super) enum MeasuredFile {
@@ -25,10 +39,10 @@ pub(super) enum MeasuredFile {
 
 impl MeasuredFile {
     /// Reads the capture at `path`. A clip is measured only up to `end_s`.
-    pub(super) fn read(path: &Path, (timing, raw, layout): ReadOptions, end_s: f64, limits: &Limits) -> Result<Self> {
-        let layout = layout.cloned().unwrap_or_default();
+    pub(super) fn read(path: &Path, options: &ReadOptions, end_s: f64, limits: &Limits) -> Result<Self> {
+        let &ReadOptions { ref timing, raw, ref layout } = options;
         if !Clip::is_at(path, raw) {
-            return TraceFile::read(path, &layout, limits).map(Self::Trace);
+            return TraceFile::read(path, layout, limits).map(Self::Trace);
         }
         layout.check_no_trace()?;
         Ok(Self::Frames(Box::new(Sequence::read(Clip::open(path, raw, limits)?, timing, end_s)?), timing.clone()))
@@ -86,15 +100,18 @@ impl MeasuredFile {
 }
 
 /// Judges the clip, folder or trace at `path`. `stimulus` is given a trace file's own light times, if it has any.
-pub fn judge_path(
+pub(crate) fn judge_path(
     judge: &Judge,
     path: &Path,
     stimulus: impl Fn(Option<f64>, Option<f64>) -> Result<Stimulus>,
-    options: ReadOptions,
+    options: &ReadOptions,
     limits: &Limits,
 ) -> Result<Verdict> {
-    let end_s =
-        if Clip::is_at(path, options.1) { stimulus(None, None)?.end_s(judge.model().reflex()?.window_s) } else { 0.0 };
+    let end_s = if Clip::is_at(path, options.raw) {
+        stimulus(None, None)?.end_s(judge.model().reflex()?.window_s)
+    } else {
+        0.0
+    };
     match &MeasuredFile::read(path, options, end_s, limits)? {
         recording @ MeasuredFile::Trace(file) => recording.judge(judge, &stimulus(file.light_on_s, file.light_off_s)?),
         recording => recording.judge(judge, &stimulus(None, None)?),

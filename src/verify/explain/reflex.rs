@@ -3,13 +3,11 @@
 use super::explanation::{Explanation, Reading, Unit, percent};
 use crate::Reason;
 use crate::numeric::median;
-use crate::reflex::{FeatureSet, Response};
+use crate::reflex::{DEEP_CONSTRICTION, FeatureSet, Response};
 use crate::tissue::Stretch;
 use crate::verify::gates::{MOST_AMPLITUDE, STRETCHES, USUAL_LATENCIES_S};
 use crate::verify::measure::{Measurements, Plan};
 
-/// The least constriction that the capture guide asks of a light.
-const DEEP_CONSTRICTION: f64 = 0.15;
 /// The pupil's size at each end of the window is the median over this long, so that one bad sample cannot set it.
 const END_SPAN_S: f64 = 0.15;
 
@@ -200,11 +198,4 @@ impl Account<'_> {
 
 fn early_or_late(response: &Response) -> &'static str {
     if response.curve.latency_s < *USUAL_LATENCIES_S.start() { "soon" } else { "late" }
-}
-
-#[test]
-fn the_normal_depth_starts_where_the_gates_call_a_constriction_deep() {
-    let is_deep =
-        |amplitude| crate::reflex::CurveFeatures { amplitude, ..crate::reflex::CurveFeatures::TYPICAL }.is_deep();
-    assert_eq!([DEEP_CONSTRICTION.next_down(), DEEP_CONSTRICTION].map(is_deep), [false, true]);
 }

@@ -39,7 +39,7 @@ fn real_frames() -> tempfile::TempDir {
 #[ignore = "needs the real data and ffmpeg"]
 fn over_http_every_live_clip_is_live_and_no_attack_is() {
     let server = Server::start("");
-    for row in Manifest::read(&data().join("clips/manifest.csv")).unwrap().rows {
+    for row in Manifest::read(&data().join("clips/manifest.csv")).unwrap().rows() {
         let (mut form, flash) = (Form::default(), row.flash.unwrap());
         if let Ok(entries) = row.path.read_dir() {
             let paths: std::collections::BTreeSet<_> = entries.map(|entry| entry.unwrap().path()).collect();
