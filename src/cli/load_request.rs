@@ -27,7 +27,7 @@ pub(super) enum Transport {
 
 /// What is sent.
 pub(super) enum Capture {
-    /// The same every time.
+    /// A capture that is built once, and sent every time.
     Ready(Payload, Post),
     /// An answer to a challenge, which is drawn first.
     Answer(Arc<Responder>),

@@ -47,7 +47,7 @@ pub(super) enum Payload {
     Pair(Box<PairRequest>),
 }
 
-/// The same call over HTTP.
+/// A call as an HTTP request.
 #[derive(Clone)]
 pub(super) struct Post {
     pub(super) path: &'static str,

@@ -66,7 +66,7 @@ fn status_of(code: Code) -> StatusCode {
     }
 }
 
-/// The body is written by [`name_request`], which knows the request's id.
+/// The body is written by the middleware `name_request`, which knows the request's id.
 impl IntoResponse for Error {
     fn into_response(self) -> Response {
         (status_of(self.code), axum::Extension(self)).into_response()

@@ -192,7 +192,7 @@ impl OperatingPoint {
         })
     }
 
-    /// The same point, with its rates said to be those of `scope`.
+    /// Marks its rates as measured on verdicts of `scope`.
     pub(crate) fn measured_on(self, scope: Scope) -> Self {
         Self { scope: Some(scope), ..self }
     }

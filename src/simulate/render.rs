@@ -15,7 +15,7 @@ const CORNEA_SPOT: Spot = Spot { radius_mm: 0.11, peak: 9.0, flatness: 1 };
 const LENS_SPOT: Spot = Spot { radius_mm: 0.075, peak: 1.0, flatness: 1 };
 /// A lid that has fallen this far hides both.
 const HIDING_CLOSURE: f32 = 0.4;
-/// The same two reflections as a printed photograph holds them: fixed in place, and spread by the ink. Their peaks are
+/// The reflections on the cornea and the lens as a printed photograph holds them: fixed in place, and spread by the ink. Their peaks are
 /// shares of the print's brightness.
 const PRINTED_SPOTS: [(Point, Spot); 2] = [
     (Point { x: 1.0, y: 0.3 }, Spot { radius_mm: 0.2, peak: 1.0, flatness: 2 }),

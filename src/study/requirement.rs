@@ -54,6 +54,11 @@ impl Requirement {
             None => format!("{self} is not met: no capture of the kind that it counts got a verdict."),
             Some(rate) if met => format!("{self} is met: {}.", evidence(rate)),
             Some(rate) if rate.rate >= self.limit => format!("{self} is not met: {}.", evidence(rate)),
+            Some(rate) if rate.subjects >= subjects_needed(self.limit) => format!(
+                "{self} is not shown: {}. It takes more subjects than these {} to narrow that.",
+                evidence(rate),
+                rate.subjects
+            ),
             Some(rate) => format!(
                 "{self} is not shown: {}. Even with no errors it takes {} subjects, and there are {}.",
                 evidence(rate),

@@ -1,9 +1,9 @@
 //! A verdict's explanation is true of its capture.
 
 use irislive::Reason;
-use irislive::capture::Trace;
+use irislive::capture::{Flash, Trace};
 use irislive::simulate::{Behaviour, Recording};
-use irislive::verify::{Explanation, Judge, Verdict};
+use irislive::verify::{Explanation, Judge, Stimulus, Verdict};
 
 use crate::common::{LIVE, film, light, run, sequence};
 
@@ -76,6 +76,23 @@ fn no_constriction_is_told_of_a_pupil_that_made_none_or_was_not_seen() {
     for ((reason, explanation), expected, words) in cases {
         assert!(reason == Some(expected) && explanation.sentence.contains(words), "{reason:?}: {explanation}");
         assert!(explanation.readings.is_empty() && !explanation.sentence.contains("shrank"), "{explanation}");
+    }
+}
+
+#[test]
+fn a_challenge_is_told_with_whether_each_flash_was_answered() {
+    let flashes = [0.5, 2.2, 4.0].map(|on_s| Flash::new(on_s, Some(on_s + 0.25)).unwrap());
+    for (answered, words) in [(3, "answered all 3 flashes on time"), (2, "did not follow the 3 flashes")] {
+        let mut recording = Recording::new(Behaviour::Live, 1);
+        (recording.flashes, recording.duration_s) = (flashes[..answered].into(), 6.0);
+        let verdict = judge().trace(&recording.trace().unwrap(), &Stimulus::Challenge(flashes.into())).unwrap();
+        let (reason, Explanation { sentence, timing, .. }) = explained(verdict);
+        assert!(reason.is_none() == (answered == 3) && sentence.contains(words), "{reason:?}: {sentence}");
+        if reason.is_some() {
+            // The third flash has no answer, though a fit to the pupil's own wander finds a trace of one.
+            assert!((0..3).any(|share| sentence.contains(&format!("later answer was {share}% as deep"))), "{sentence}");
+        }
+        assert!(timing.unwrap().contains("and from 4.00 s to 4.25 s"));
     }
 }
 
