@@ -8,7 +8,6 @@ mod real_traces;
 use std::path::Path;
 
 use irislive::model::{REFLEX_DEFAULT, SIMULATED_RIG};
-use irislive::pair::PairCapture;
 use irislive::simulate::pair_data_set;
 use irislive::study::{Label, PairSample, Trained, Training};
 use rayon::prelude::*;
@@ -37,7 +36,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let pairs = pair_data_set(60, RIG_SEED).into_par_iter().map(|(subject, presentation, pair)| {
         let species = (!presentation.is_live()).then(|| presentation.to_string());
         let label = Label { name: subject.clone(), subject, species, source: Some("simulated".into()) };
-        let capture = PairCapture { distance_mm: Some(pair.distance_mm()), ..pair.six_frames() };
+        let capture = pair.six_frames().with_distance_mm(pair.distance_mm())?;
         PairSample::measure(&label, &capture).map(|sample| sample.map_err(|_| label))
     });
     let measured = pairs.collect::<Result<Vec<_>, _>>()?;

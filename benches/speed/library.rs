@@ -40,14 +40,8 @@ pub fn run() {
             .unwrap()
             .decode()
             .unwrap()
-            .into()
     };
-    let real = irislive::pair::PairCapture {
-        first: [read("live-b.tiff"), read("live-a.tiff")],
-        second: None,
-        z_ir: None,
-        distance_mm: None,
-    };
+    let real = irislive::pair::PairCapture::new(read("live-b.tiff"), read("live-a.tiff")).unwrap();
     println!("verify a raw pair, real: {:.0} µs", micros(|| judge_pair(Some(&judge), &real, Options::default())));
     let path = data.join("traces/manifest.csv");
     let samples = Manifest::read(&path).unwrap().traces(3.0, 3.0, &Limits::default(), &|| ()).samples;

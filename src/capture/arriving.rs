@@ -10,7 +10,7 @@ use super::mjpeg::Mjpeg;
 use super::source::{Source, Splitter};
 use super::tar_stream::TarStream;
 use super::y4m::Y4m;
-use super::{Budget, Clip, ClipFrame, Digest, Limits, RawShape, Tally};
+use super::{Budget, Clip, ClipFrame, Digest, FrameCounter, Limits, RawShape};
 use crate::Result;
 
 /// Which clips may yield their frames as they arrive.
@@ -29,7 +29,7 @@ pub struct Arriving {
     hasher: blake3::Hasher,
     sink: Sink,
     /// The frames that it has yielded.
-    tally: Tally,
+    counter: FrameCounter,
 }
 
 enum Sink {
@@ -47,7 +47,7 @@ impl Arriving {
             Some(Format::Tar) => Sink::Tar(Box::new(TarStream::new(raw, streaming == Streaming::Always, *limits))),
             _ => Sink::Held { file: memory_file()?, head: Vec::new() },
         };
-        Ok(Self { hasher: blake3::Hasher::new(), sink, tally: Tally::new(*limits) })
+        Ok(Self { hasher: blake3::Hasher::new(), sink, counter: FrameCounter::new(*limits) })
     }
 
     /// Whether reading it may take an ffmpeg.
@@ -76,7 +76,7 @@ impl Arriving {
             }
         };
         self.hasher.update(&whole[..whole.len() - input.len()]);
-        frame.map(|frame| self.tally.add(frame.picture.size()).map(|()| frame)).transpose()
+        frame.map(|frame| self.counter.add(frame.picture.size()).map(|()| frame)).transpose()
     }
 
     /// The digest of all that has arrived.
@@ -85,13 +85,11 @@ impl Arriving {
     }
 
     /// Whether it starts like no clip, and so may be a trace or raw frames.
-    #[cfg(feature = "server")]
     pub(crate) fn is_of_no_clip_format(&self) -> bool {
         matches!(&self.sink, Sink::Held { head, .. } if Format::of(head).is_none())
     }
 
     /// The whole of such a file.
-    #[cfg(feature = "server")]
     pub(crate) fn take_file(&mut self, limits: &Limits) -> Result<Vec<u8>> {
         use std::io::{Read, Seek};
         limits.check_frame_bytes(self.hasher.count() as usize)?;
@@ -110,7 +108,7 @@ impl Arriving {
             Sink::Tar(tar) => tar.finish(raw, *limits, budget)?,
             Sink::Held { file, .. } => return Clip::from_file(file, digest, raw, limits, budget),
         };
-        Ok(Clip::new(rest, Some(digest), self.tally))
+        Ok(Clip::new(rest, Some(digest), self.counter))
     }
 }
 

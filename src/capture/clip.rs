@@ -1,23 +1,24 @@
 //! A frame sequence in one folder or file.
 
 use std::fs::File;
-use std::io::{BufReader, Read, Seek};
+use std::io::{Read, Seek};
 use std::path::Path;
 use std::sync::Arc;
 
-use super::format::{Container, Format, HEAD_BYTES, mistake, unsupported};
+use super::format::{Container, Format, HEAD_BYTES, unsupported};
 use super::mjpeg::Mjpeg;
 use super::source::{CLIP_FORMATS, Source, split_file};
-use super::tiff_pages::TiffPages;
 use super::y4m::Y4m;
-use super::{Budget, ClipFrame, Digest, Limits, RawShape, Tally, Timing, Unlimited};
-use super::{archive, avi, ffmpeg, raw_frames, video};
+use super::{Budget, ClipFrame, Digest, FrameCounter, Limits, RawShape, Timing, Unlimited};
+use super::{archive, avi, ffmpeg, raw_frames, tiff_clip, video};
 use crate::{Code, Error, Result};
 
 /// The frames of a folder, archive, multi-page TIFF or video, read one at a time.
+///
+/// [`Judge::clip`](crate::verify::Judge::clip) has an example. A clip is also an iterator of its frames.
 pub struct Clip {
     frames: Option<Source>,
-    tally: Tally,
+    counter: FrameCounter,
     count: usize,
     digest: Option<Digest>,
     /// Whether even a late frame has to be decoded to be passed over.
@@ -30,7 +31,7 @@ impl Clip {
         let open = || {
             if path.is_dir() {
                 let frames = archive::folder(path, raw, *limits, Arc::new(Unlimited))?;
-                return Ok(Self::new(frames, None, Tally::new(*limits)));
+                return Ok(Self::new(frames, None, FrameCounter::new(*limits)));
             }
             let file = File::open(path)?;
             limits.check_bytes(file.metadata()?.len() as usize)?;
@@ -56,7 +57,7 @@ impl Clip {
         let frames: Source = match (format, raw) {
             (Some(Format::Zip), _) => archive::zip(file, raw, *limits, budget)?,
             (Some(Format::Tar), _) => archive::tar(file, raw, *limits, budget)?,
-            (Some(Format::Tiff), _) => TiffPages::new(BufReader::new(file))?.frames(*limits, budget),
+            (Some(Format::Tiff), _) => tiff_clip::open(file, *limits, budget)?,
             (Some(Format::Y4m), _) => split_file(file, Y4m::new(*limits)),
             (Some(Format::Jpeg | Format::MimeJpegs), _) => split_file(file, Mjpeg::new(*limits)),
             (Some(Format::Video(container)), _) => {
@@ -69,19 +70,20 @@ impl Clip {
             _ => return Err(unsupported(&head, CLIP_FORMATS)),
         };
         let is_compressed = matches!(format, Some(Format::Video(_)));
-        Ok(Self { is_compressed, ..Self::new(frames, Some(digest), Tally::new(*limits)) })
+        Ok(Self { is_compressed, ..Self::new(frames, Some(digest), FrameCounter::new(*limits)) })
     }
 
     /// Whether `path` is a clip and not a trace: a folder, a file that starts like an image, archive or video, or any
     /// file at all where the shape of `raw` frames is given.
-    pub fn is_at(path: &Path, raw: Option<RawShape>) -> bool {
-        let is_clip = |head: Vec<u8>| Format::of(&head).is_some() && mistake(&head).is_none();
+    #[cfg(feature = "study")]
+    pub(crate) fn is_at(path: &Path, raw: Option<RawShape>) -> bool {
+        let is_clip = |head: Vec<u8>| Format::of(&head).is_some() && super::format::mistake(&head).is_none();
         raw.is_some() || path.is_dir() || File::open(path).and_then(|file| head_of(&file)).is_ok_and(is_clip)
     }
 
-    /// The clip whose `frames` follow those that `tally` has counted.
-    pub(super) fn new(frames: Source, digest: Option<Digest>, tally: Tally) -> Self {
-        Self { frames: Some(frames), count: tally.frames(), tally, digest, is_compressed: false }
+    /// The clip whose `frames` follow those that `counter` has counted.
+    pub(super) fn new(frames: Source, digest: Option<Digest>, counter: FrameCounter) -> Self {
+        Self { frames: Some(frames), count: counter.frames(), counter, digest, is_compressed: false }
     }
 
     /// The digest of the clip's file. A folder has none.
@@ -91,7 +93,8 @@ impl Clip {
 
     /// The frames, with the container's times counted from its first, each with whether it comes by `end_s` and so
     /// needs decoding. A compressed video ends with the first frame that does not, unless `timing` needs them all counted.
-    /// An archive's frames may still be packed, which [`Prepared`](crate::verify::Prepared) sees to.
+    /// An archive's frames may still be packed, which `DecodedFrame` sees to.
+    #[doc(hidden)]
     pub fn until(mut self, timing: Timing, end_s: f64) -> impl Iterator<Item = Result<(ClipFrame, bool)>> + Send {
         let mut start_s = None;
         std::iter::from_fn(move || {
@@ -112,7 +115,7 @@ impl Clip {
             let problem = "the clip holds no images; raw frames need their width and height";
             return (self.count == 0).then(|| Err(Error::new(Code::CorruptInput, problem)));
         };
-        let frame = frame.and_then(|frame| self.tally.add(frame.picture.size()).map(|()| frame));
+        let frame = frame.and_then(|frame| self.counter.add(frame.picture.size()).map(|()| frame));
         self.frames = frame.is_ok().then_some(frames);
         self.count += 1;
         Some(frame.map_err(|error| error.in_frame(self.count - 1)))

@@ -9,6 +9,13 @@ use crate::error::fail;
 use crate::numeric::vectorised;
 
 /// An 8-bit grey image, row by row from the top. Cloning shares the pixels.
+///
+/// ```
+/// let pixels = vec![0u8; 640 * 480]; // as a camera's driver gives them
+/// let frame = irislive::capture::Frame::new(640, 480, pixels)?;
+/// assert_eq!(frame.row(479).len(), 640);
+/// # Ok::<(), irislive::Error>(())
+/// ```
 #[derive(Clone, PartialEq, Eq)]
 pub struct Frame {
     width: usize,

@@ -58,22 +58,22 @@ impl Limits {
     };
 
     /// Refuses a capture of more than `max_bytes`.
-    pub fn check_bytes(&self, bytes: usize) -> Result<()> {
+    pub(crate) fn check_bytes(&self, bytes: usize) -> Result<()> {
         within(bytes, self.max_bytes, "bytes in the capture", "max-bytes")
     }
 
     /// Refuses one file of more than `max_frame_bytes`.
-    pub fn check_frame_bytes(&self, bytes: usize) -> Result<()> {
+    pub(crate) fn check_frame_bytes(&self, bytes: usize) -> Result<()> {
         within(bytes, self.max_frame_bytes, "bytes in one file", "max-frame-bytes")
     }
 
     /// Refuses a capture of more than `max_frames`.
-    pub fn check_frames(&self, frames: usize) -> Result<()> {
+    pub(crate) fn check_frames(&self, frames: usize) -> Result<()> {
         within(frames, self.max_frames, "frames", "max-frames")
     }
 
     /// Refuses a trace of more than `max_samples`.
-    pub fn check_samples(&self, samples: usize) -> Result<()> {
+    pub(crate) fn check_samples(&self, samples: usize) -> Result<()> {
         within(samples, self.max_samples, "samples", "max-samples")
     }
 
@@ -105,15 +105,15 @@ pub(super) fn check_same_size(size: (usize, usize), first: (usize, usize)) -> Re
 
 /// Counts a capture's frames against its [`Limits`], and holds them to one size.
 #[derive(Clone, Debug)]
-pub struct Tally {
+pub(crate) struct FrameCounter {
     limits: Limits,
     frames: usize,
     size: Option<(usize, usize)>,
 }
 
-impl Tally {
-    /// A tally of no frames.
-    pub fn new(limits: Limits) -> Self {
+impl FrameCounter {
+    /// A counter of no frames.
+    pub(crate) fn new(limits: Limits) -> Self {
         Self { limits, frames: 0, size: None }
     }
 
@@ -123,7 +123,7 @@ impl Tally {
     }
 
     /// Counts one more frame of `(width, height)`.
-    pub fn add(&mut self, size: (usize, usize)) -> Result<()> {
+    pub(crate) fn add(&mut self, size: (usize, usize)) -> Result<()> {
         check_same_size(size, *self.size.get_or_insert(size))?;
         self.frames += 1;
         self.limits.check_frames(self.frames)?;

@@ -3,9 +3,10 @@
 //! The content decides the format, never a name or a declared type.
 
 mod archive;
-mod arriving;
+#[cfg(feature = "server")]
+pub(crate) mod arriving;
 mod avi;
-mod budget;
+pub(crate) mod budget;
 mod clip;
 mod decoders;
 mod digest;
@@ -19,13 +20,16 @@ mod limits;
 mod mjpeg;
 mod names;
 mod picture;
-#[cfg(feature = "study")]
+#[cfg(feature = "server")]
 mod preview;
 mod raw_frames;
+mod raw_shape;
 mod shared_file;
 mod source;
 pub(crate) mod table;
+#[cfg(feature = "server")]
 mod tar_stream;
+mod tiff_clip;
 mod tiff_pages;
 mod timing;
 mod trace;
@@ -33,15 +37,18 @@ mod trace_file;
 mod video;
 mod y4m;
 
-pub use arriving::{Arriving, Streaming};
-pub use budget::{Budget, Reservation, Unlimited};
+#[cfg(feature = "server")]
+pub(crate) use arriving::{Arriving, Streaming};
+pub(crate) use budget::{Budget, Reservation, Unlimited};
 pub use clip::Clip;
 pub use digest::Digest;
 pub use frame::Frame;
-pub use limits::{Limits, Tally};
-pub use picture::{Picture, RawShape};
-#[cfg(feature = "study")]
-pub use preview::Preview;
+pub(crate) use limits::FrameCounter;
+pub use limits::Limits;
+pub use picture::Picture;
+#[cfg(feature = "server")]
+pub(crate) use preview::Preview;
+pub use raw_shape::RawShape;
 pub use source::ClipFrame;
 pub use timing::{Flash, Timing};
 pub use trace::{SizeIs, Trace};
@@ -55,7 +62,7 @@ fn corrupt<E: std::fmt::Display>(format: &'static str) -> impl Fn(E) -> crate::E
 }
 
 /// Reads a file that is held whole (an image, a trace or a model), and names it in any error.
-pub fn read_file(path: &std::path::Path, limits: &Limits) -> crate::Result<Vec<u8>> {
+pub(crate) fn read_file(path: &std::path::Path, limits: &Limits) -> crate::Result<Vec<u8>> {
     let read = || {
         limits.check_frame_bytes(path.metadata()?.len() as usize)?;
         Ok(std::fs::read(path)?)

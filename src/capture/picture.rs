@@ -7,54 +7,27 @@ use bytes::Bytes;
 use super::decoders::{Header, IMAGE_FORMATS, decode, header};
 use super::format::{Format, unsupported};
 use super::limits::check_same_size;
-use super::{Digest, Frame, Limits, iso};
+use super::{Digest, Frame, Limits, RawShape, iso};
 use crate::Result;
 use crate::error::fail;
 
 /// Any header within a file this small is read in a few milliseconds.
+#[cfg(feature = "server")]
 const QUICK_BYTES: usize = 512 << 10;
 /// A PGM header with no comment is no longer than this.
+#[cfg(feature = "server")]
 const PLAIN_HEADER_BYTES: usize = 32;
 
-/// The dimensions of headerless pixels: one byte each, or two with the low byte first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct RawShape {
-    /// Pixels in a row.
-    pub width: usize,
-    /// Rows.
-    pub height: usize,
-}
-
-impl RawShape {
-    /// The shape that an optional `width` and `height` give: both or neither.
-    pub fn from_fields(width: Option<usize>, height: Option<usize>) -> Result<Option<Self>> {
-        match (width, height) {
-            (Some(width @ 1..=65_535), Some(height @ 1..=65_535)) => Ok(Some(Self { width, height })),
-            (Some(1..=65_535), Some(_)) => Err(crate::Error::invalid("height", "it must be from 1 to 65535")),
-            (Some(_), Some(_)) => Err(crate::Error::invalid("width", "it must be from 1 to 65535")),
-            (None, None) => Ok(None),
-            (None, _) => Err(crate::Error::missing("width")),
-            (_, None) => Err(crate::Error::missing("height")),
-        }
-    }
-
-    pub(super) fn size(self) -> (usize, usize) {
-        (self.width, self.height)
-    }
-
-    /// Whether `length` bytes are a whole number of frames.
-    pub(super) fn divides(self, length: u64) -> bool {
-        length.is_multiple_of(self.width.saturating_mul(self.height) as u64)
-    }
-
-    /// Whether `length` bytes are exactly one frame.
-    pub(super) fn fits(self, length: usize) -> bool {
-        let pixels = self.width.saturating_mul(self.height);
-        length == pixels || length == pixels.saturating_mul(2)
-    }
-}
-
 /// One image whose header has been checked, ready to be decoded on any thread.
+///
+/// ```
+/// use irislive::capture::{Limits, Picture};
+///
+/// let file = b"P5 2 2 255 \x00\x40\x80\xff".to_vec(); // a PGM; PNG, JPEG and the rest open the same way
+/// let frame = Picture::open(file, None, &Limits::default())?.decode()?;
+/// assert_eq!(frame.row(1), [0x80, 0xff]);
+/// # Ok::<(), irislive::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Picture {
     /// The bytes as they arrived, which the digest covers.
@@ -66,6 +39,7 @@ pub struct Picture {
 }
 
 #[derive(Clone)]
+#[cfg_attr(not(feature = "server"), expect(dead_code, reason = "only the service budgets memory"))]
 enum Coding {
     File {
         format: Format,
@@ -118,7 +92,8 @@ impl Picture {
     }
 
     /// Whether [`open`](Self::open) is sure to be quick. A header can be as long as its file.
-    pub fn is_quick_to_open(file: &[u8], raw: Option<RawShape>) -> bool {
+    #[cfg(feature = "server")]
+    pub(crate) fn is_quick_to_open(file: &[u8], raw: Option<RawShape>) -> bool {
         let is_plain_pgm = || {
             let words = file[..PLAIN_HEADER_BYTES].split(u8::is_ascii_whitespace).skip(1).take(4);
             let is_number = |word: &&[u8]| !word.is_empty() && word.iter().all(u8::is_ascii_digit);
@@ -170,17 +145,20 @@ impl Picture {
     }
 
     /// The bytes of its file, which it holds or, once unpacked, will.
-    pub fn file_bytes(&self) -> usize {
+    #[cfg(feature = "server")]
+    pub(crate) fn file_bytes(&self) -> usize {
         if let Coding::Packed { bytes, .. } = self.coding { bytes } else { self.file.len() }
     }
 
     /// The bytes that its decoded frame adds to those. Raw and PGM pixels of 8 bits add none.
-    pub fn frame_bytes(&self) -> usize {
+    #[cfg(feature = "server")]
+    pub(crate) fn frame_bytes(&self) -> usize {
         if self.is_grey_already() { 0 } else { self.size.0 * self.size.1 }
     }
 
     /// The most that decoding it holds for a while besides. A packed picture tells once it is unpacked.
-    pub fn scratch_bytes(&self) -> usize {
+    #[cfg(feature = "server")]
+    pub(crate) fn scratch_bytes(&self) -> usize {
         match self.coding {
             _ if self.is_grey_already() => 0,
             Coding::File { scratch_bytes, .. } => scratch_bytes,
@@ -188,6 +166,7 @@ impl Picture {
         }
     }
 
+    #[cfg(feature = "server")]
     fn is_grey_already(&self) -> bool {
         let is_plain = match self.coding {
             Coding::Raw | Coding::Luma { is_limited: false } => true,
@@ -198,7 +177,8 @@ impl Picture {
     }
 
     /// The bytes as they arrived.
-    pub fn into_file(self) -> Bytes {
+    #[cfg(feature = "server")]
+    pub(crate) fn into_file(self) -> Bytes {
         self.file
     }
 

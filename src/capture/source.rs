@@ -37,6 +37,7 @@ pub(super) trait Splitter: Send + Sync + 'static {
     fn read(&mut self, input: &mut &[u8]) -> Result<Option<ClipFrame>>;
 
     /// The memory that it holds.
+    #[cfg_attr(not(feature = "server"), expect(dead_code, reason = "only uploads are budgeted"))]
     fn footprint(&self) -> usize;
 
     /// Refuses a stream that ends inside a frame, or has none.

@@ -1,15 +1,13 @@
 //! The pages of a TIFF file.
 
 use std::io::{self, Cursor, Read, Seek, SeekFrom};
-use std::sync::Arc;
 
 use tiff::decoder::{Decoder, DecodingResult};
 use tiff::tags::{ByteOrder, CompressionMethod, PhotometricInterpretation, Tag};
 use tiff::{ColorType, TiffError};
 
 use super::frame::luma;
-use super::source::Source;
-use super::{Budget, ClipFrame, Frame, Limits, Picture, corrupt};
+use super::{Frame, corrupt};
 use crate::error::fail;
 use crate::{Code, Error, Result};
 
@@ -44,7 +42,7 @@ impl<R: Read + Seek> TiffPages<R> {
         self.0.next_image().map_err(tiff_error)
     }
 
-    fn scratch_bytes(&mut self) -> Result<usize> {
+    pub(super) fn scratch_bytes(&mut self) -> Result<usize> {
         let (width, height) = self.size()?;
         let pixels = self.most_jpeg_side()?.map_or(width.saturating_mul(height), |side| side.saturating_mul(side));
         // The decoder gives no type for a palette.
@@ -83,7 +81,7 @@ impl<R: Read + Seek> TiffPages<R> {
         Ok(())
     }
 
-    fn size(&mut self) -> Result<(usize, usize)> {
+    pub(super) fn size(&mut self) -> Result<(usize, usize)> {
         self.0.dimensions().map(|(width, height)| (width as usize, height as usize)).map_err(tiff_error)
     }
 
@@ -148,27 +146,10 @@ impl<R: Read + Seek> TiffPages<R> {
         Ok(Frame::new(width as usize, height as usize, indices)?.map(&greys))
     }
 
-    /// Every page in turn.
-    pub(super) fn frames(mut self, limits: Limits, budget: Arc<dyn Budget>) -> Source
-    where
-        R: Send + 'static,
-    {
-        let mut is_first = true;
-        Box::new(move |is_late| {
-            if !std::mem::take(&mut is_first) {
-                if !self.0.more_images() {
-                    return Ok(None);
-                }
-                self.next_page()?;
-            }
-            let size = self.size()?;
-            limits.check_size(size)?;
-            if is_late {
-                return Ok(Some(ClipFrame { picture: Picture::unread(size), time_s: None }));
-            }
-            let _scratch = budget.reserve(self.scratch_bytes()?)?;
-            Ok(Some(ClipFrame { picture: self.read_page()?.into(), time_s: None }))
-        })
+    /// Moves to the next page, and says whether there is one.
+    pub(super) fn advance(&mut self) -> Result<bool> {
+        let has_more = self.0.more_images();
+        has_more.then(|| self.next_page()).transpose().map(|_| has_more)
     }
 }
 

@@ -9,6 +9,8 @@ use crate::{Code, Error, Result};
 const CLOCK_SLACK_S: f64 = 0.05;
 /// Samples further apart than this are not in seconds: 2 kHz in milliseconds gives the same figure.
 const LONGEST_INTERVAL_S: f64 = 0.49;
+/// Times are rounded to milliseconds, so a shorter light would have no length.
+const SHORTEST_LIGHT_S: f64 = 0.001;
 /// No eye camera is faster than 10,000 frames a second.
 const SHORTEST_INTERVAL_S: f64 = 1e-4;
 /// A container's frames that all lie this near an even grid have a constant rate. Matroska rounds to milliseconds.
@@ -18,7 +20,7 @@ const EVEN_GRID_S: f64 = 0.0015;
 const KEEP_DECIMALS: &str =
     "a spreadsheet does that to long numbers, so export them again, or save them with three decimals";
 
-/// One light stimulus, on the capture's clock.
+/// One light stimulus, on the capture's clock. Its times are checked when it is judged, however it was made.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
 pub struct Flash {
@@ -35,7 +37,7 @@ impl Flash {
             return Err(Error::invalid("light_on_s", format!("{on_s} is not a time")));
         }
         match off_s {
-            Some(off_s) if !(off_s.is_finite() && off_s - on_s >= 0.001) => {
+            Some(off_s) if !(off_s.is_finite() && off_s - on_s >= SHORTEST_LIGHT_S) => {
                 Err(bad_timing("light_off_s", format!("{off_s} is not after light_on_s, {on_s}")))
             }
             _ => Ok(Self { on_s, off_s }),
@@ -61,7 +63,7 @@ impl Flash {
     }
 
     /// Refuses a light that lies outside the samples at `times_s`.
-    pub fn check_inside(&self, times_s: &[f64]) -> Result<()> {
+    pub(crate) fn check_inside(&self, times_s: &[f64]) -> Result<()> {
         match (times_s.first(), times_s.last()) {
             (Some(first), Some(last)) if (first - CLOCK_SLACK_S..=*last).contains(&self.on_s) => Ok(()),
             (Some(first), Some(last)) => Err(bad_timing(
@@ -88,17 +90,27 @@ pub enum Timing {
 impl Timing {
     /// The timing that the optional fields `fps` and `times_s` give.
     pub fn from_fields(fps: Option<f64>, times_s: Option<Vec<f64>>) -> Result<Self> {
-        match (fps, times_s) {
-            (Some(_), Some(_)) => Err(Error::invalid("times_s", "give either fps or times_s, not both")),
-            (Some(fps), None) if is_usable_interval(1.0 / fps) => Ok(Self::Rate(fps)),
-            (Some(fps), None) => Err(Error::invalid("fps", format!("{fps} is not a usable number of frames a second"))),
-            (None, Some(times_s)) => check_times(&times_s, "times_s").map(|()| Self::Times(times_s)),
-            (None, None) => Ok(Self::Container),
+        let timing = match (fps, times_s) {
+            (Some(_), Some(_)) => return Err(Error::invalid("times_s", "give either fps or times_s, not both")),
+            (Some(fps), None) => Self::Rate(fps),
+            (None, Some(times_s)) => Self::Times(times_s),
+            (None, None) => Self::Container,
+        };
+        timing.check().map(|()| timing)
+    }
+
+    fn check(&self) -> Result<()> {
+        match self {
+            Self::Rate(fps) if !is_usable_interval(1.0 / fps) => {
+                Err(Error::invalid("fps", format!("{fps} is not a usable number of frames a second")))
+            }
+            Self::Times(times_s) => check_times(times_s, "times_s"),
+            _ => Ok(()),
         }
     }
 
     /// Whether the frame at `index`, which its container put at `own_s`, is sure to come after `time_s`.
-    pub fn is_after(&self, index: usize, own_s: Option<f64>, time_s: f64) -> bool {
+    pub(crate) fn is_after(&self, index: usize, own_s: Option<f64>, time_s: f64) -> bool {
         match self {
             Self::Container => own_s.is_some_and(|own_s| own_s > time_s),
             Self::Rate(fps) => index as f64 / fps > time_s && own_s.is_none_or(|own_s| own_s > time_s),
@@ -107,7 +119,8 @@ impl Timing {
     }
 
     /// The time of every frame, given the times that their container states, counted from its first frame.
-    pub fn resolve(&self, own_s: &[Option<f64>]) -> Result<Vec<f64>> {
+    pub(crate) fn resolve(&self, own_s: &[Option<f64>]) -> Result<Vec<f64>> {
+        self.check()?;
         let stated: Option<Vec<f64>> = own_s.iter().copied().collect();
         match (self, stated) {
             (Self::Times(times_s), _) if times_s.len() == own_s.len() => Ok(times_s.clone()),

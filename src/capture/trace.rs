@@ -24,6 +24,13 @@ pub enum SizeIs {
 }
 
 /// Pupil sizes in any unit, at times that never run backwards.
+///
+/// ```
+/// // Eye trackers mark a blink with 0.
+/// let trace = irislive::capture::Trace::new(vec![0.0, 0.04, 0.08], [4.1, 0.0, 4.0].map(Some))?;
+/// assert_eq!(trace.size(), [Some(4.1), None, Some(4.0)]);
+/// # Ok::<(), irislive::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Trace {
     t_s: Vec<f64>,

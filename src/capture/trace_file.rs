@@ -89,6 +89,7 @@ impl TraceLayout {
     }
 
     /// Refuses every option, for frames.
+    #[cfg(feature = "study")]
     pub(crate) fn check_no_trace(&self) -> Result<()> {
         let option = self.table_option().or(self.size_is.map(|_| "size_is"));
         option.map_or(Ok(()), |name| Err(Error::invalid(name, "it describes a trace, and this is none")))

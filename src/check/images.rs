@@ -3,10 +3,10 @@
 
 use super::Check;
 use crate::Reason;
-use crate::eye::{Company, Lids, Patch};
+use crate::eye::{Lids, Patch, SecondEye};
 use crate::numeric::median;
 use crate::tissue::{self, IrisImage};
-use crate::verify::{FrameRecord, WholeEye};
+use crate::verify::{FrameRecord, MeasuredEye};
 
 /// The eye must be found in this share of the frames. A blink that a verdict bridges hides less.
 const LEAST_SEEN_SHARE: f64 = 0.75;
@@ -14,7 +14,7 @@ const LEAST_SEEN_SHARE: f64 = 0.75;
 const MEASURED_FRAMES: usize = 7;
 const LEAST_IRIS_WIDTH_PX: f64 = 64.0;
 /// Two frames' irises must correlate this well. Those of different eyes seldom reach 0.45.
-const LEAST_LIKENESS: f64 = 0.5;
+const LEAST_SIMILARITY: f64 = 0.5;
 /// The pupil's edge may be this wide, as a share of the iris's radius.
 const MOST_BLUR: f64 = 0.1;
 /// Reflections may cover this share of the iris and pupil. A lamp's own glint covers about a hundredth.
@@ -23,7 +23,7 @@ const MOST_GLARE_SHARE: f64 = 0.08;
 const LEAST_OPEN_SHARE: f64 = 0.7;
 
 pub(super) fn checks(records: &[FrameRecord]) -> Vec<Check> {
-    let seen: Vec<(&FrameRecord, &WholeEye)> =
+    let seen: Vec<(&FrameRecord, &MeasuredEye)> =
         records.iter().filter_map(|record| Some((record, record.whole.as_ref().ok()?))).collect();
     let mut checks = vec![eye_in_view(records, seen.len())];
     if seen.is_empty() {
@@ -33,10 +33,10 @@ pub(super) fn checks(records: &[FrameRecord]) -> Vec<Check> {
     }
     let mut spread: Vec<_> = seen.iter().step_by(seen.len().div_ceil(MEASURED_FRAMES)).collect();
     spread.dedup_by_key(|(record, _)| record.digest);
-    let eyes: Vec<&WholeEye> = spread.into_iter().map(|(_, eye)| *eye).collect();
-    let usual = |measure: fn(&WholeEye) -> f32| f64::from(median(eyes.iter().map(|eye| measure(eye))));
+    let eyes: Vec<&MeasuredEye> = spread.into_iter().map(|(_, eye)| *eye).collect();
+    let usual = |measure: fn(&MeasuredEye) -> f32| f64::from(median(eyes.iter().map(|eye| measure(eye))));
     checks.extend([
-        one_eye(seen.iter().all(|(_, eye)| eye.company != Company::SecondEye)),
+        one_eye(seen.iter().all(|(_, eye)| eye.second_eye != SecondEye::InView)),
         iris_size(usual(|eye| 2.0 * eye.iris.circle().r)),
         iris_texture(&eyes),
         focus(usual(|eye| eye.patch.pupil_edge_width())),
@@ -70,18 +70,19 @@ pub(super) fn iris_size(width_px: f64) -> Check {
     Check::of("iris_size", width_px, width_px >= LEAST_IRIS_WIDTH_PX, meaning, remedy)
 }
 
-fn iris_texture(eyes: &[&WholeEye]) -> Check {
-    let likenesses = eyes.windows(2).map(|pair| {
+fn iris_texture(eyes: &[&MeasuredEye]) -> Check {
+    let similarities = eyes.windows(2).map(|pair| {
         let [one, other] = [0, 1].map(|index| IrisImage { index, patch: &pair[index].patch, size_correction: 1.0 });
-        tissue::likeness(one, other)
+        tissue::similarity(one, other)
     });
-    let likeness = f64::from(median(likenesses));
-    if likeness.is_nan() {
+    let similarity = f64::from(median(similarities));
+    if similarity.is_nan() {
         return Check::unmeasured("iris_texture", "This takes two different frames that show the eye.");
     }
-    let meaning = format!("The iris's texture correlates {likeness:.2} between frames; {LEAST_LIKENESS} is needed.");
+    let meaning =
+        format!("The iris's texture correlates {similarity:.2} between frames; {LEAST_SIMILARITY} is needed.");
     let remedy = "Add infrared light and lower the gain, focus on the iris, and compress less.";
-    Check::of("iris_texture", likeness, likeness >= LEAST_LIKENESS, meaning, remedy)
+    Check::of("iris_texture", similarity, similarity >= LEAST_SIMILARITY, meaning, remedy)
 }
 
 pub(super) fn focus(blur: f64) -> Check {

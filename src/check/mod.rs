@@ -15,6 +15,7 @@
 
 mod clock;
 mod images;
+mod item;
 mod lights;
 mod pair;
 mod reflexes;
@@ -23,9 +24,10 @@ mod sampling;
 
 pub use self::pair::pair;
 pub use clock::Clock;
+pub use item::Check;
 pub use lights::Light;
 pub use reflexes::Reflex;
-pub use report::{Check, Report};
+pub use report::Report;
 
 use self::reflexes::Found;
 use crate::Result;
@@ -42,6 +44,19 @@ pub fn trace(trace: &Trace, light: Option<Flash>) -> Result<Report> {
 }
 
 /// Checks a frame sequence, all of whose frames were measured. `light` is when the light is thought to have come on.
+///
+/// ```
+/// use irislive::capture::Timing;
+/// use irislive::simulate::{Behaviour, Recording};
+/// use irislive::verify::Sequence;
+///
+/// let (camera, mut sequence) = (Recording::new(Behaviour::Live, 1), Sequence::default());
+/// (0..10).for_each(|index| sequence.push_frame(camera.frame(index)));
+/// let report = irislive::check::sequence(&sequence, &Timing::Rate(30.0), None)?;
+/// // These frames end before the light, so the images pass and the reflex is missing.
+/// assert!(report.checks.iter().all(|check| check.ok == (check.name != "depth")));
+/// # Ok::<(), irislive::Error>(())
+/// ```
 pub fn sequence(sequence: &Sequence, timing: &Timing, light: Option<Flash>) -> Result<Report> {
     let (times_s, records) = (sequence.times_s(timing)?, sequence.records());
     let trace = sequence.overview(&times_s)?;

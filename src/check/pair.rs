@@ -15,8 +15,17 @@ const MOST_CENTRE_ANGLE_DEG: f64 = 15.0;
 const SIDE_ANGLES_DEG: RangeInclusive<f64> = 8.0..=30.0;
 
 /// Checks an image pair.
+///
+/// ```
+/// use irislive::simulate::{Presentation, SimulatedPair, Subject};
+///
+/// let capture = SimulatedPair::new(Subject::new(Presentation::Bare, 1), 1).two_frames();
+/// let report = irislive::check::pair(&capture)?;
+/// assert!(report.checks.iter().any(|check| check.name == "side_lamp" && check.ok));
+/// # Ok::<(), irislive::Error>(())
+/// ```
 pub fn pair(capture: &PairCapture) -> Result<Report> {
-    let PairMeasurement { centre, side, numbers, .. } = match capture.measure()? {
+    let PairMeasurement { centre, side, readings, .. } = match capture.measure()? {
         Ok(measured) => measured,
         Err(reason) => {
             return Ok(Report::of("No pair was measured", vec![Check::unmeasured("eye_in_view", reason.message())]));
@@ -24,20 +33,20 @@ pub fn pair(capture: &PairCapture) -> Result<Report> {
     };
     let patch = Patch::of(&side.frame, &side.pupil, &side.iris);
     let [glare, lids] = images::glare_and_lids([&patch].into_iter());
-    let glare = match numbers.has_glare && glare.ok {
+    let glare = match readings.has_glare && glare.ok {
         true => Check { ok: false, advice: crate::Reason::Glare.message().into(), ..glare },
         false => glare,
     };
     let checks = vec![
-        images::one_eye(numbers.is_alone),
-        images::iris_size(2.0 * numbers.iris_radius_px),
-        focus(&patch, numbers.least_focus),
+        images::one_eye(readings.is_alone),
+        images::iris_size(2.0 * readings.iris_radius_px),
+        focus(&patch, readings.least_focus),
         glare,
         lids,
         first_purkinje([&centre, &side]),
-        fourth_purkinje(numbers.purkinje_distance_px),
+        fourth_purkinje(readings.purkinje_distance_px),
         centre_lamp(&centre),
-        side_lamp(numbers.glint_shift),
+        side_lamp(readings.glint_shift),
     ];
     Ok(Report::of("An eye was found in both images", checks))
 }

@@ -84,8 +84,10 @@ fn fit(trace: &Trace, light: &Flash, window_s: f64) -> Option<Found> {
     let is_reflex = (curve.latency_s - USUAL_LATENCY_S).abs() <= MOST_LATENCY_ERROR_S
         && curve.rise_s <= LONGEST_RISE_S
         && is_plausible(&response);
-    is_reflex
-        .then(|| Found { reflex: Reflex { starts_s: light.on_s + curve.latency_s, depth: curve.amplitude }, response })
+    is_reflex.then_some(Found {
+        reflex: Reflex { starts_s: light.on_s + curve.latency_s, depth: curve.amplitude },
+        response,
+    })
 }
 
 /// The reflex that the checks are of: the answer to `light` or, failing that, the deepest.

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Clock, Light, Reflex};
+use super::{Check, Clock, Light, Reflex};
 use crate::verify::Series;
 
 /// What a capture shows, and whether it is fit to be judged. This is no verdict.
@@ -38,32 +38,5 @@ impl Report {
     /// Whether every check passed.
     pub fn is_fit(&self) -> bool {
         self.checks.iter().all(|check| check.ok)
-    }
-}
-
-/// One thing that the capture guide asks for.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
-pub struct Check {
-    /// A stable name.
-    pub name: &'static str,
-    /// Whether the capture has it. What could not be measured fails.
-    pub ok: bool,
-    /// What was measured, or `null` where nothing could be.
-    pub value: Option<f64>,
-    /// What the value means and, where it falls short, what to do.
-    pub advice: String,
-}
-
-impl Check {
-    /// The check of a measured `value`. `meaning` puts it in words, and `remedy` follows that unless it is `ok`.
-    pub(super) fn of(name: &'static str, value: f64, ok: bool, meaning: String, remedy: &str) -> Self {
-        let advice = if ok { meaning } else { format!("{meaning} {remedy}") };
-        Self { name, ok, value: Some(value), advice }
-    }
-
-    /// The check of something that could not be measured.
-    pub(super) fn unmeasured(name: &'static str, advice: &str) -> Self {
-        Self { name, ok: false, value: None, advice: advice.to_owned() }
     }
 }

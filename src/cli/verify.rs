@@ -78,7 +78,7 @@ impl SharesFields for Reflex {
 impl Reflex {
     pub(super) fn run(self) -> Result<ExitCode> {
         let fields = &self.flags.0;
-        let options = Options { detail: self.output.needs_detail(), ..fields.options()? };
+        let options = Options::new(self.output.needs_detail(), fields.enrolled_ratio)?;
         let judge = self.choice.allowed_judge(Kind::Reflex, options)?.ok_or_else(|| Error::missing("--model"))?;
         let light = |on_s: Option<f64>, off_s: Option<f64>| match fields.light_on_s {
             Some(given_s) => Flash::new(given_s, fields.light_off_s.or(off_s.filter(|_| on_s == Some(given_s)))),

@@ -117,7 +117,7 @@ impl Iris {
     }
 
     /// Whether `pupil` lies near the middle, with a ring of iris all round it.
-    pub fn encloses(&self, pupil: &Pupil) -> bool {
+    pub(crate) fn encloses(&self, pupil: &Pupil) -> bool {
         let [dilation, shift] = [pupil.outline.radius(), self.outline.centre.distance(pupil.outline.centre)]
             .map(|length| length / self.outline.radius());
         dilation < MOST_DILATION && shift < MOST_SHIFT && dilation + shift < MOST_PUPIL_REACH

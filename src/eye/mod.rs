@@ -4,7 +4,6 @@
 //! Pixel coordinates put (0, 0) at the centre of the top-left pixel.
 
 mod boundary;
-mod company;
 mod geometry;
 mod hough;
 mod iris;
@@ -19,22 +18,24 @@ mod purkinje;
 mod quality;
 mod rays;
 mod search;
+pub(crate) mod second_eye;
 mod signature;
 mod thumbnail;
 mod tracker;
 
-pub use company::{Company, Lookout};
 pub use geometry::{Circle, Ellipse, Point};
 pub use iris::Iris;
-pub use lids::Lids;
-pub use occlusion::OpenIris;
-pub use patch::Patch;
+pub(crate) use lids::Lids;
+pub(crate) use occlusion::OpenIris;
+pub(crate) use patch::Patch;
 pub(crate) use plane::Plane;
 pub use pupil::Pupil;
 pub use purkinje::Purkinje;
 pub(crate) use purkinje::SATURATED;
-pub use quality::{Quality, focus};
+pub use quality::Quality;
+pub(crate) use quality::focus;
 pub use search::{Eye, locate};
-pub use signature::Signature;
+pub(crate) use second_eye::{SecondEye, SecondEyeDetector};
+pub(crate) use signature::Signature;
 pub(crate) use thumbnail::Thumbnail;
 pub use tracker::Tracker;

@@ -65,12 +65,12 @@ pub struct Purkinje {
     pub p4: Option<Point>,
     /// Whether a large reflection lies where it could hide them.
     #[serde(skip)]
-    pub has_glare: bool,
+    pub(crate) has_glare: bool,
 }
 
 impl Purkinje {
     /// Finds both, to a fraction of a pixel. `iris_grey` is the usual grey of the iris.
-    pub fn find(frame: &Frame, pupil: &Pupil, iris: &Iris, iris_grey: f32) -> Self {
+    pub(crate) fn find(frame: &Frame, pupil: &Pupil, iris: &Iris, iris_grey: f32) -> Self {
         let highlights = highlights(frame, iris, iris_grey);
         let radius = iris.outline.radius();
         let is_glare = |highlight: &Highlight| highlight.radius > GLARE_RADIUS * radius;

@@ -64,7 +64,7 @@ pub struct Quality {
 
 impl Quality {
     /// Measures the eye in `frame`.
-    pub fn of(frame: &Frame, pupil: &Pupil, iris: &Iris, open: &OpenIris) -> Self {
+    pub(crate) fn of(frame: &Frame, pupil: &Pupil, iris: &Iris, open: &OpenIris) -> Self {
         let outside = ROUND.points(&iris.outline, |_| SCLERA_REACH).greys(frame);
         let sclera = median(
             (0..RAYS).filter(|&ray| ROUND.direction(ray).dot(iris.axis()).abs() > SIDE_COSINE).map(|ray| outside[ray]),

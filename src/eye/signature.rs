@@ -90,13 +90,13 @@ impl Signature {
     }
 
     /// The correlation of the two irises, at the best roll within `most_roll_deg`.
-    pub fn iris_likeness(&self, other: &Self, most_roll_deg: f32) -> f32 {
-        likeness(&self.0[..IRIS_BANDS], &other.0[..IRIS_BANDS], most_roll_deg)
+    pub fn iris_similarity(&self, other: &Self, most_roll_deg: f32) -> f32 {
+        similarity(&self.0[..IRIS_BANDS], &other.0[..IRIS_BANDS], most_roll_deg)
     }
 
     /// The correlation of what surrounds the two irises, at the best roll within `most_roll_deg`.
-    pub fn surround_likeness(&self, other: &Self, most_roll_deg: f32) -> f32 {
-        likeness(&self.0[IRIS_BANDS..], &other.0[IRIS_BANDS..], most_roll_deg)
+    pub fn surround_similarity(&self, other: &Self, most_roll_deg: f32) -> f32 {
+        similarity(&self.0[IRIS_BANDS..], &other.0[IRIS_BANDS..], most_roll_deg)
     }
 }
 
@@ -121,7 +121,7 @@ fn texture(greys: &[f32; ANGLES], out: &mut [i8; ANGLES]) {
     }
 }
 
-fn likeness(one: &[[i8; ANGLES]], other: &[[i8; ANGLES]], most_roll_deg: f32) -> f32 {
+fn similarity(one: &[[i8; ANGLES]], other: &[[i8; ANGLES]], most_roll_deg: f32) -> f32 {
     #[inline(always)]
     fn products(one: &[[i8; ANGLES]], other: &[[i8; ANGLES]], roll: usize) -> f32 {
         let mut sum = 0;

@@ -2,7 +2,7 @@
 
 use super::{View, shadow, z_spot};
 use crate::capture::{Digest, Frame, Picture};
-use crate::eye::{Company, Point, Tracker};
+use crate::eye::{Point, SecondEye, Tracker};
 use crate::{Code, Error, Reason, Result};
 
 /// How far the head may roll between two images of one capture.
@@ -13,22 +13,22 @@ const SAME_SURROUND: f32 = 0.6;
 /// No rig is nearer or further. A distance outside these is in another unit.
 const DISTANCES_MM: std::ops::RangeInclusive<f64> = 10.0..=5000.0;
 
-/// One centre/side pair, or the paper's six frames.
+/// One centre/side pair, or the paper's six frames. [`judge_pair`](crate::verify::judge_pair) has an example.
 #[derive(Clone)]
 pub struct PairCapture {
     /// The centre-lit image and the side-lit one.
-    pub first: [Picture; 2],
+    pub(crate) first: [Picture; 2],
     /// The same from the lamps on the other side.
-    pub second: Option<[Picture; 2]>,
+    pub(crate) second: Option<[Picture; 2]>,
     /// The images with the Z-IR beam on and off.
-    pub z_ir: Option<[Picture; 2]>,
+    pub(crate) z_ir: Option<[Picture; 2]>,
     /// The distance to the eye, where the sensor knows it.
-    pub distance_mm: Option<f64>,
+    pub(crate) distance_mm: Option<f64>,
 }
 
 /// What was measured on the better pair of a capture.
 #[derive(Clone, Debug)]
-pub struct PairMeasurement {
+pub(crate) struct PairMeasurement {
     /// 0 for the first pair, and 1 for the second.
     pub chosen: usize,
     /// The centre-lit image.
@@ -36,12 +36,12 @@ pub struct PairMeasurement {
     /// The side-lit image, in which the Purkinje distance is taken.
     pub side: View,
     /// What the features are made from.
-    pub numbers: PairNumbers,
+    pub readings: PairReadings,
 }
 
 /// What the gates check of a pair, and what a rig's constants turn into features.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct PairNumbers {
+pub(crate) struct PairReadings {
     /// Whether no second eye is in view.
     pub is_alone: bool,
     /// Whether the two images are the same picture.
@@ -70,11 +70,37 @@ pub struct PairNumbers {
 
 impl PairCapture {
     /// The names of the images as request fields, in the order of [`pictures`](Self::pictures).
-    pub const FIELDS: [&str; 6] = ["center", "side", "center2", "side2", "z_on", "z_off"];
+    pub(crate) const FIELDS: [&str; 6] = ["center", "side", "center2", "side2", "z_on", "z_off"];
+
+    /// The pair of a centre-lit and a side-lit image, which must be of one size.
+    pub fn new(center: impl Into<Picture>, side: impl Into<Picture>) -> Result<Self> {
+        let pictures = [center.into(), side.into()];
+        Self::gather(|at| Ok(pictures.get(at).cloned()), None)
+    }
+
+    /// Adds the same two images from the lamps on the other side. The pair with less glare is judged.
+    pub fn with_second_pair(self, center: impl Into<Picture>, side: impl Into<Picture>) -> Result<Self> {
+        Self { second: Some([center.into(), side.into()]), ..self }.checked()
+    }
+
+    /// Adds the images with the Z-IR beam on and off, whose spot gives the distance to the eye.
+    pub fn with_beam(self, on: impl Into<Picture>, off: impl Into<Picture>) -> Result<Self> {
+        Self { z_ir: Some([on.into(), off.into()]), ..self }.checked()
+    }
+
+    /// Adds the distance to the eye, where the sensor knows it.
+    pub fn with_distance_mm(self, distance_mm: f64) -> Result<Self> {
+        Self { distance_mm: Some(distance_mm), ..self }.checked()
+    }
+
+    fn checked(self) -> Result<Self> {
+        let twos = [Some(&self.first), self.second.as_ref(), self.z_ir.as_ref()];
+        Self::gather(|at| Ok(twos[at / 2].map(|two| two[at % 2].clone())), self.distance_mm)
+    }
 
     /// Makes a capture by asking for the image at each place in [`FIELDS`](Self::FIELDS). They must come in twos,
     /// all of one size.
-    pub fn gather(picture: impl Fn(usize) -> Result<Option<Picture>>, distance_mm: Option<f64>) -> Result<Self> {
+    pub(crate) fn gather(picture: impl Fn(usize) -> Result<Option<Picture>>, distance_mm: Option<f64>) -> Result<Self> {
         let pictures = (0..Self::FIELDS.len()).map(picture).collect::<Result<Vec<_>>>()?;
         if distance_mm.is_some_and(|distance| !DISTANCES_MM.contains(&distance)) {
             return Err(Error::invalid("distance_mm", "must be between 10 and 5000 millimetres"));
@@ -109,7 +135,7 @@ impl PairCapture {
     }
 
     /// Decodes and measures the capture. The inner error says why there was nothing to measure.
-    pub fn measure(&self) -> Result<Result<PairMeasurement, Reason>> {
+    pub(crate) fn measure(&self) -> Result<Result<PairMeasurement, Reason>> {
         let decode = |pictures: &[Picture; 2], first: usize| -> Result<[Frame; 2]> {
             let frame = |at: usize| pictures[at].decode().map_err(|error| error.in_field(Self::FIELDS[first + at]));
             Ok([frame(0)?, frame(1)?])
@@ -121,8 +147,8 @@ impl PairCapture {
         Ok(choose(&pairs).map(|(chosen, [centre, side], is_one_eye)| {
             let glint =
                 |view: &View| Some((view.purkinje.p1? - view.iris.outline.centre) * (1.0 / view.iris.outline.radius()));
-            let numbers = PairNumbers {
-                is_alone: Company::of(&centre.frame, &centre.iris) == Company::Alone,
+            let readings = PairReadings {
+                is_alone: SecondEye::search(&centre.frame, &centre.iris) == SecondEye::Absent,
                 is_same_image: centre.frame == side.frame,
                 is_one_eye,
                 has_glare: centre.purkinje.has_glare || side.purkinje.has_glare,
@@ -135,7 +161,7 @@ impl PairCapture {
                 distance_mm: self.distance_mm,
                 z_spot,
             };
-            PairMeasurement { chosen, centre, side, numbers }
+            PairMeasurement { chosen, centre, side, readings }
         }))
     }
 }
@@ -160,8 +186,8 @@ fn choose(pairs: &[[Frame; 2]]) -> Result<(usize, [View; 2], bool), Reason> {
     let mut views = found.iter().flat_map(|(_, views)| views);
     let first = views.next().ok_or(trouble)?;
     let is_one_eye = views.filter(|view| view.is_sharp() && !view.purkinje.has_glare).all(|view| {
-        first.signature.iris_likeness(&view.signature, MOST_ROLL_DEG) >= SAME_IRIS
-            || first.signature.surround_likeness(&view.signature, MOST_ROLL_DEG) >= SAME_SURROUND
+        first.signature.iris_similarity(&view.signature, MOST_ROLL_DEG) >= SAME_IRIS
+            || first.signature.surround_similarity(&view.signature, MOST_ROLL_DEG) >= SAME_SURROUND
     });
     let (index, views) = found.swap_remove(0);
     Ok((index, views, is_one_eye))

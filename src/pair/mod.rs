@@ -3,13 +3,16 @@
 //!
 //! Nothing here knows the rig. Its constants and the inner SVM are applied in [`verify`](crate::verify).
 
+#[cfg(feature = "study")]
 mod fourier;
 mod measure;
 mod shadow;
 mod view;
 mod z_spot;
 
-pub use fourier::print_pattern_strength;
-pub use measure::{PairCapture, PairMeasurement, PairNumbers};
+#[cfg(feature = "study")]
+pub(crate) use fourier::print_pattern_strength;
+pub use measure::PairCapture;
+pub(crate) use measure::{PairMeasurement, PairReadings};
 pub(crate) use view::LEAST_FOCUS;
-pub use view::View;
+pub(crate) use view::View;

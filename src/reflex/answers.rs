@@ -56,7 +56,7 @@ pub struct Answers {
 
 impl Answers {
     /// Fits one answer to each of `flashes`, or says why there is nothing to fit.
-    pub fn measure(trace: &Trace, flashes: &[Flash]) -> Result<Self, Reason> {
+    pub(crate) fn measure(trace: &Trace, flashes: &[Flash]) -> Result<Self, Reason> {
         if !(1..=MOST_ANSWERS - MOST_UNASKED).contains(&flashes.len()) {
             return Err(Reason::FitFailed);
         }

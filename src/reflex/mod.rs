@@ -5,6 +5,7 @@
 mod answers;
 mod artefacts;
 mod coverage;
+mod curve;
 mod features;
 mod first_guess;
 mod fit;
@@ -17,12 +18,17 @@ mod window;
 
 pub use answers::Answers;
 pub use coverage::Coverage;
-pub(crate) use features::DEEP as DEEP_CONSTRICTION;
-pub use features::{CurveFeatures, FeatureSet};
+pub use curve::CurveFeatures;
+pub(crate) use curve::DEEP as DEEP_CONSTRICTION;
+pub use features::FeatureSet;
 pub use kohn_clynes::Parameters;
+#[doc(hidden)]
 pub use response::Response;
-pub use schedule::{CHALLENGE_S, challenge_start_s, draw_flashes, split_into_challenges};
+pub(crate) use schedule::challenge_start_s;
+#[cfg(feature = "study")]
+pub(crate) use schedule::split_into_challenges;
+pub use schedule::{CHALLENGE_S, draw_flashes};
 pub use window::{LEAD_IN_S, WINDOW_S};
 
 /// One measurement: seconds since the light, and a size.
-pub type Sample = (f64, f64);
+pub(crate) type Sample = (f64, f64);

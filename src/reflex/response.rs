@@ -40,7 +40,7 @@ const PAPER_MEDIAN_REACH_S: f64 = 0.5;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Response {
     /// The samples that are no artefacts, as relative changes from the resting size.
-    pub samples: Vec<Sample>,
+    pub(crate) samples: Vec<Sample>,
     /// The size at which the constriction began, in the trace's unit.
     pub resting_size: f64,
     /// How fast the pupil was widening until then, in resting sizes a second.
@@ -100,7 +100,16 @@ impl Response {
             light_s,
             curve,
         };
-        if features.of(&response).iter().all(|value| value.is_finite()) { Ok(response) } else { Err(Reason::FitFailed) }
+        if response.features(features).iter().all(|value| value.is_finite()) {
+            Ok(response)
+        } else {
+            Err(Reason::FitFailed)
+        }
+    }
+
+    /// What a classifier of this feature `set` sees.
+    pub(crate) fn features(&self, set: FeatureSet) -> Vec<f64> {
+        set.of(&self.curve, self.parameters)
     }
 
     /// The fitted size at `t_s` after the light, in the trace's unit.

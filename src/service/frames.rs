@@ -11,7 +11,7 @@ use super::memory::GrowingReservation;
 use super::metrics::record_stage;
 use super::resources::{Need, Permit};
 use crate::capture::{ClipFrame, Picture, RawShape, Timing};
-use crate::verify::{Feed, Prepared, Sequence};
+use crate::verify::{DecodedFrame, InOrderTracker, Sequence};
 use crate::{Error, Result};
 
 /// A request has about this many bytes of frames in flight, but enough to keep every worker busy, and never more than
@@ -35,7 +35,7 @@ struct Job {
 /// The frames of one request. Dropping it cancels those that no worker has taken.
 pub(super) struct Frames {
     call: Arc<Call>,
-    feed: Arc<Feed>,
+    tracker: Arc<InOrderTracker>,
     /// Oldest first.
     jobs: VecDeque<Job>,
     measurements: GrowingReservation,
@@ -49,7 +49,7 @@ impl Frames {
     pub(super) fn new(call: Arc<Call>) -> Self {
         Self {
             call,
-            feed: Arc::default(),
+            tracker: Arc::default(),
             jobs: VecDeque::new(),
             measurements: GrowingReservation::default(),
             count: 0,
@@ -84,7 +84,7 @@ impl Frames {
             self.kept.push((index, frame.picture.clone(), file.clone()));
         }
         let memory = Arc::new((self.call.resources.acquire(Need::Memory(decoded_bytes)).await?, file));
-        let (feed, budget, held) = (self.feed.clone(), self.call.budget(), memory.clone());
+        let (tracker, budget, held) = (self.tracker.clone(), self.call.budget(), memory.clone());
         self.count += 1;
         let done = self.call.service.pool.run(&self.call.caller.id, move || {
             let (started, _held) = (Instant::now(), held);
@@ -92,11 +92,11 @@ impl Frames {
             let prepare = || {
                 let picture = if is_needed { frame.picture.unpacked()? } else { frame.picture };
                 _scratch = is_needed.then(|| budget.scratch_for(&picture)).transpose()?;
-                Prepared::new(&ClipFrame { picture, time_s: frame.time_s }, is_needed)
+                DecodedFrame::new(&ClipFrame { picture, time_s: frame.time_s }, is_needed)
             };
-            let prepared = prepare();
+            let decoded_frame = prepare();
             let decoded = record_stage("decode", started);
-            feed.put(index, prepared).map_err(|error| Error { field: Some(field.into()), ..error })?;
+            tracker.put(index, decoded_frame).map_err(|error| Error { field: Some(field.into()), ..error })?;
             record_stage("track", decoded);
             Ok(())
         });
@@ -134,7 +134,7 @@ impl Frames {
             self.push("clip", frame, Some(permit), is_needed).await?;
         }
         self.finish(self.jobs.len()).await?;
-        self.feed.with(|sequence| sequence.file_digest = Some(digest));
+        self.tracker.with(|sequence| sequence.file_digest = Some(digest));
         Ok(())
     }
 
@@ -144,7 +144,7 @@ impl Frames {
         read: impl FnOnce(&Sequence) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         self.finish(self.jobs.len()).await?;
-        let feed = self.feed.clone();
-        self.call.run_judge(0, move || feed.with(|sequence| read(sequence))).await
+        let tracker = self.tracker.clone();
+        self.call.run_judge(0, move || tracker.with(|sequence| read(sequence))).await
     }
 }

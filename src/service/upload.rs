@@ -12,7 +12,7 @@ use super::resources::{Need, Permit};
 use super::stream::Stream;
 use super::{Call, Field, Fields, Light, Method, Value};
 use crate::capture::table::text;
-use crate::capture::{Arriving, ClipFrame, Digest, Limits, Picture, Streaming, Tally, Timing, Trace, TraceFile};
+use crate::capture::{Arriving, ClipFrame, Digest, FrameCounter, Limits, Picture, Streaming, Timing, Trace, TraceFile};
 use crate::verify::Stimulus;
 use crate::{Error, Result};
 
@@ -41,7 +41,7 @@ pub(crate) struct Upload {
     pub(super) retry_key: Option<Digest>,
     /// The memory of the fields' lists.
     lists: GrowingReservation,
-    tally: Tally,
+    counter: FrameCounter,
     /// How much all its files hold.
     pub(super) bytes: usize,
 }
@@ -51,7 +51,7 @@ impl Upload {
     pub(crate) fn new(call: Arc<Call>) -> Self {
         Self {
             frames: Frames::new(call.clone()),
-            tally: Tally::new(call.service.config.limits),
+            counter: FrameCounter::new(call.service.config.limits),
             call,
             fields: Fields::default(),
             clip: None,
@@ -207,7 +207,7 @@ impl Upload {
     }
 
     fn count(&mut self, frame: ClipFrame) -> Result<ClipFrame> {
-        self.tally.add(frame.picture.size()).map(|()| frame)
+        self.counter.add(frame.picture.size()).map(|()| frame)
     }
 
     /// Whether the frame at `index` could change the verdict, whatever fields are still to come.

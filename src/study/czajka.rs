@@ -61,7 +61,7 @@ struct Case<'a> {
 fn at_window<'a>(samples: &'a [TraceSample], window_s: f64) -> Vec<CzajkaRow> {
     let measure = |sample: &'a TraceSample| {
         let response = Response::measure(&sample.trace, &sample.flash, FeatureSet::Paper, window_s).ok()?;
-        let example = Example { features: FeatureSet::Paper.of(&response), is_live: sample.label.is_live() };
+        let example = Example { features: response.features(FeatureSet::Paper), is_live: sample.label.is_live() };
         Some(Case { subject: &sample.label.subject, example, goodness_of_fit: response.goodness_of_fit })
     };
     let cases: Vec<Case> = samples.iter().filter_map(measure).collect();

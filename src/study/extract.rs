@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::{Label, Manifest, MeasuredFile, OnProgress, Row};
 use crate::capture::{Flash, Limits, Trace};
-use crate::pair::{PairCapture, PairNumbers, print_pattern_strength};
+use crate::pair::{PairCapture, PairReadings, print_pattern_strength};
 use crate::verify::{Answer, Outcome, pair_physics};
 use crate::{Reason, Result};
 
@@ -51,7 +51,7 @@ pub struct PairSample {
     /// What it is.
     pub label: Label,
     /// Its measurements.
-    pub numbers: PairNumbers,
+    pub(crate) readings: PairReadings,
     /// Why physics rules it out on any rig, if it does.
     pub ruled_out_by: Option<Reason>,
     /// Daugman's measure of printed patterns.
@@ -62,13 +62,13 @@ impl PairSample {
     /// Measures `capture`. The inner error says why there was nothing to measure.
     pub fn measure(label: &Label, capture: &PairCapture) -> Result<Result<Self, Reason>> {
         Ok(capture.measure()?.and_then(|pair| {
-            let ruled_out_by = match pair_physics(&pair.numbers) {
+            let ruled_out_by = match pair_physics(&pair.readings) {
                 Answer::Pass => None,
                 Answer::Attack(reason) => Some(reason),
                 Answer::Retake(reason) => return Err(reason),
             };
             let print_pattern = print_pattern_strength(&pair.centre).into();
-            Ok(Self { label: label.clone(), numbers: pair.numbers, ruled_out_by, print_pattern })
+            Ok(Self { label: label.clone(), readings: pair.readings, ruled_out_by, print_pattern })
         }))
     }
 }

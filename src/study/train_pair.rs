@@ -57,10 +57,10 @@ impl Training {
         let rig = Rig::calibrate(samples);
         let unusable = samples
             .iter()
-            .filter_map(|sample| Some(Unusable::because(&sample.label, rig.features(&sample.numbers).err()?)))
+            .filter_map(|sample| Some(Unusable::because(&sample.label, rig.features(&sample.readings).err()?)))
             .collect();
         let without_features =
-            samples.iter().filter(|sample| rig.features(&sample.numbers).is_err()).map(|sample| &sample.label);
+            samples.iter().filter(|sample| rig.features(&sample.readings).is_err()).map(|sample| &sample.label);
         let retakes: Vec<&Label> = without_features.chain(unmeasured).filter(|label| label.is_live()).collect();
         Trained { model: self.pair_content(samples, &retakes, rig).and_then(Model::new), unusable }
     }
@@ -117,7 +117,7 @@ impl Training {
 pub(super) fn cases<'a>(samples: impl Iterator<Item = &'a PairSample>, rig: &Rig, folds: &Folds) -> Vec<Case<'a>> {
     samples
         .filter_map(|sample| {
-            Some(Case { sample, features: rig.features(&sample.numbers).ok()?, fold: folds.of(&sample.label) })
+            Some(Case { sample, features: rig.features(&sample.readings).ok()?, fold: folds.of(&sample.label) })
         })
         .collect()
 }
@@ -125,7 +125,7 @@ pub(super) fn cases<'a>(samples: impl Iterator<Item = &'a PairSample>, rig: &Rig
 impl Rig {
     /// Finds a rig's constants from live captures, using the distances that they state.
     pub(super) fn calibrate(samples: &[PairSample]) -> Self {
-        let live = || samples.iter().filter(|sample| sample.label.is_live()).map(|sample| sample.numbers);
+        let live = || samples.iter().filter(|sample| sample.label.is_live()).map(|sample| sample.readings);
         let stated = median(live().filter_map(|pair| Some(pair.distance_mm? * pair.iris_radius_px)));
         let iris_mm_px =
             if stated.is_nan() { NOMINAL_DISTANCE_MM * median(live().map(|pair| pair.iris_radius_px)) } else { stated };

@@ -176,7 +176,7 @@ impl Training {
             };
             // Behind a lens or a holed print the reflex is a real one, and no example of an attack.
             let is_borrowed = !is_live && sample.iris.is_some_and(|iris| iris != Outcome::Live);
-            let example = Example { features: self.features.of(&response), is_live };
+            let example = Example { features: response.features(self.features), is_live };
             (is_instructive && !is_borrowed).then(|| (example, folds.of(&sample.label)))
         };
         FoldedExamples(samples.par_iter().enumerate().filter_map(example).collect())

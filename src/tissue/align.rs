@@ -94,8 +94,8 @@ impl Alignment {
                 let moved = |term: usize| here.motion.0[term] + share * step.get(term).unwrap_or(&0.0);
                 Self::at(wide, grid, Motion(std::array::from_fn(moved)))
             };
-            let likeness = here.texture.correlation(target);
-            match STEP_GAINS.into_iter().map(tried).find(|there| there.texture.correlation(target) > likeness) {
+            let similarity = here.texture.correlation(target);
+            match STEP_GAINS.into_iter().map(tried).find(|there| there.texture.correlation(target) > similarity) {
                 Some(better) => here = better,
                 None => break,
             }

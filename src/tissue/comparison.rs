@@ -43,7 +43,7 @@ pub(super) struct Comparison {
     /// The texture of the narrow frame.
     pub(super) target: Texture,
     /// The correlation of the frames under `motion`.
-    pub(super) likeness: f32,
+    pub(super) similarity: f32,
 }
 
 impl Comparison {
@@ -63,8 +63,8 @@ impl Comparison {
         };
         let against_still = against(near);
         let against_loose = if far.0 == near.0 { against_still } else { against(far) };
-        let likeness = tissue.texture.correlation(&target);
-        Self { grid, motion: tissue.motion, against_still, against_loose, target, likeness }
+        let similarity = tissue.texture.correlation(&target);
+        Self { grid, motion: tissue.motion, against_still, against_loose, target, similarity }
     }
 
     /// How far the middle of `zone` moved, as a share of what an evenly stretching sheet would.
@@ -98,7 +98,7 @@ fn align_as_tissue(wide: &View, narrow: &View) -> (Grid, Texture, Alignment) {
 }
 
 /// The correlation of two irises, allowing for any gaze, roll and size of pupil. Two different eyes seldom reach 0.45.
-pub fn likeness(one: IrisImage, other: IrisImage) -> f32 {
+pub fn similarity(one: IrisImage, other: IrisImage) -> f32 {
     let [one, other] = [one, other].map(|image| View::of(image, &[Lids::find(image.patch)]));
     let (_, target, tissue) = align_as_tissue(&one, &other);
     tissue.texture.correlation(&target)

@@ -36,7 +36,7 @@ pub(super) type Regions = [[Products; SECTORS]; ZONES.len()];
 /// What two accounts of a motion explain. Each figure is a correlation, from −1 to 1.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "server", derive(utoipa::ToSchema))]
-pub struct Credit {
+pub struct Correlations {
     /// Of the two frames, with the wide one stretched as tissue.
     pub as_tissue: f32,
     /// The same, once all that the rigid account explains is taken out: a partial correlation.
@@ -67,7 +67,7 @@ impl Products {
     }
 
     /// What each account explains. Where nothing was seen, that is 0.
-    pub(super) fn credit(&self) -> Credit {
+    pub(super) fn credit(&self) -> Correlations {
         let [narrow, tissue, rigid, with_tissue, with_rigid, shared] = self.sums;
         let correlation = |products: f32, one: f32, other: f32| products / (one * other + 1e-9).sqrt();
         let (as_tissue, as_rigid) = (correlation(with_tissue, narrow, tissue), correlation(with_rigid, narrow, rigid));
@@ -75,7 +75,12 @@ impl Products {
         let only = |own: f32, other: f32| {
             (own - other * shared) / ((1.0 - other * other) * (1.0 - shared * shared)).max(1e-4).sqrt()
         };
-        Credit { as_tissue, tissue_only: only(as_tissue, as_rigid), as_rigid, rigid_only: only(as_rigid, as_tissue) }
+        Correlations {
+            as_tissue,
+            tissue_only: only(as_tissue, as_rigid),
+            as_rigid,
+            rigid_only: only(as_rigid, as_tissue),
+        }
     }
 }
 

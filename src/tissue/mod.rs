@@ -15,7 +15,9 @@ mod stretch;
 mod texture;
 mod view;
 
-pub use comparison::{Arrow, likeness};
-pub use evidence::Credit;
-pub use stretch::{Stretch, Tissue, Zone};
-pub use view::IrisImage;
+pub use comparison::Arrow;
+pub(crate) use comparison::similarity;
+pub use evidence::Correlations;
+pub(crate) use stretch::Tissue;
+pub use stretch::{Stretch, Zone};
+pub(crate) use view::IrisImage;

@@ -8,7 +8,7 @@ use super::evidence::{Products, Regions, SECTORS, STAYED_CREDIT, ZONES, clear_of
 use super::motion::{Grid, Motion, term};
 use super::texture::Texture;
 use super::view::View;
-use super::{Arrow, Credit, IrisImage};
+use super::{Arrow, Correlations, IrisImage};
 use crate::eye::Lids;
 use crate::eye::patch::IRIS_CELLS;
 
@@ -21,7 +21,7 @@ const END_SHARE: f32 = 0.22;
 /// A region moved as tissue if the tissue's account alone gets this much credit.
 const FOLLOWED_CREDIT: f32 = 0.25;
 /// A frame shows the followed tissue if it keeps this share of the correlation that its pupil's size leads one to expect.
-const KEPT_LIKENESS: f32 = 0.82;
+const KEPT_SIMILARITY: f32 = 0.82;
 /// Two frames correlate no better than this, unless they are copies.
 const BEST_REPEATABILITY: f32 = 0.95;
 /// Frames tried, of those nearest to halfway through the constriction, and how far from halfway they may be.
@@ -70,9 +70,9 @@ pub struct Zone {
     /// How far it moved, as a share of what an evenly stretching sheet would.
     pub following: f32,
     /// Tissue against something rigid that stayed with the limbus.
-    pub against_still: Credit,
+    pub against_still: Correlations,
     /// Tissue against something rigid that slid, turned or receded in whatever way fits best.
-    pub against_loose: Credit,
+    pub against_loose: Correlations,
 }
 
 /// The tissue that was followed, with which any other frame can be compared.
@@ -84,7 +84,7 @@ pub struct Tissue<'a> {
     /// Its motion for each cell that the pupil changes.
     unit_motion: Motion,
     /// The correlation of the two ends.
-    likeness: f32,
+    similarity: f32,
 }
 
 impl<'a> Tissue<'a> {
@@ -123,7 +123,7 @@ impl<'a> Tissue<'a> {
         };
         let shown = regions().filter(|&(zone, sector)| 3.0 * still[zone][sector].seen > still[zone][sector].whole);
         let unit_motion = Motion(std::array::from_fn(per_change));
-        let repeats = ends.iter().filter_map(|views| Some(aligned_likeness(views.get(1)?, &views[0], &unit_motion)));
+        let repeats = ends.iter().filter_map(|views| Some(aligned_similarity(views.get(1)?, &views[0], &unit_motion)));
         let stretch = Stretch {
             wide_frame: ends[0][0].image.index,
             narrow_frame: ends[1][0].image.index,
@@ -144,7 +144,7 @@ impl<'a> Tissue<'a> {
             passed_midway: false,
             arrows: shown.map(|at| first.arrow(&ends[1][0], at, has_followed(at))).collect(),
         };
-        let mut tissue = Self { stretch, likeness: mean(&|pair| pair.likeness), ends, unit_motion };
+        let mut tissue = Self { stretch, similarity: mean(&|pair| pair.similarity), ends, unit_motion };
         let off_midway = |image: &IrisImage| ((image.dilation() - narrowest) / (widest - narrowest) - 0.5).abs();
         let mut midway: Vec<&IrisImage> = during.iter().filter(|image| off_midway(image) < MIDWAY_REACH).collect();
         midway.sort_by(|a, b| off_midway(a).total_cmp(&off_midway(b)));
@@ -162,7 +162,7 @@ impl<'a> Tissue<'a> {
         });
         let [unmoved, moved] =
             [wide.0.blended(&narrow.0), wide.1.blended(&narrow.1)].map(|both| both.correlation(&wide.2));
-        moved > unmoved && moved >= KEPT_LIKENESS * self.likeness
+        moved > unmoved && moved >= KEPT_SIMILARITY * self.similarity
     }
 
     /// Whether `image` shows this tissue and no other, where the size of its pupil puts it.
@@ -172,8 +172,8 @@ impl<'a> Tissue<'a> {
         let others = self.ends.iter().flatten().filter(|other| other.image.index != image.index);
         others.min_by(|a, b| apart(a).total_cmp(&apart(b))).is_some_and(|nearest| {
             let share = (apart(&nearest) / (IRIS_CELLS * self.stretch.pupil_change)).min(1.0);
-            let expected = self.stretch.repeatability + share.sqrt() * (self.likeness - self.stretch.repeatability);
-            aligned_likeness(nearest, &view, &self.unit_motion) >= KEPT_LIKENESS * expected.max(self.likeness)
+            let expected = self.stretch.repeatability + share.sqrt() * (self.similarity - self.stretch.repeatability);
+            aligned_similarity(nearest, &view, &self.unit_motion) >= KEPT_SIMILARITY * expected.max(self.similarity)
         })
     }
 }
@@ -201,7 +201,7 @@ fn align_flat(one: &View, other: &View, unit_motion: &Motion) -> (Grid, Texture,
     (grid, target, aligned)
 }
 
-fn aligned_likeness(one: &View, other: &View, unit_motion: &Motion) -> f32 {
+fn aligned_similarity(one: &View, other: &View, unit_motion: &Motion) -> f32 {
     let (_, target, aligned) = align_flat(one, other, unit_motion);
     aligned.texture.correlation(&target)
 }

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::track::TrackedFrame;
 use crate::capture::Digest;
-use crate::eye::{Circle, Company};
+use crate::eye::{Circle, SecondEye};
 use crate::tissue::Tissue;
 
 /// Frames with less than this share of the best one's quality are not offered.
@@ -31,7 +31,7 @@ pub struct BestFrame {
 /// The sharp, open frame nearest to `enrolled_ratio` or, without one, a few across the range of pupil sizes, best
 /// first. Each was taken after the light, holds no other eye, and shows the `tissue` that was seen to move.
 pub(super) fn choose(frames: &[TrackedFrame], tissue: &Tissue, enrolled_ratio: Option<f32>) -> Vec<BestFrame> {
-    let is_fit = |frame: &&TrackedFrame| frame.after_s >= 0.0 && frame.eye.company == Company::Alone;
+    let is_fit = |frame: &&TrackedFrame| frame.after_s >= 0.0 && frame.eye.second_eye == SecondEye::Absent;
     let mut good: Vec<&TrackedFrame> = frames.iter().filter(is_fit).collect();
     good.sort_by(|a, b| b.quality().total_cmp(&a.quality()));
     good.truncate(good.partition_point(|frame| frame.quality() >= GOOD_ENOUGH * good[0].quality()));

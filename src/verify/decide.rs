@@ -23,7 +23,7 @@ pub enum Outcome {
 
 /// What a capture must reach once it has passed its gates.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Bar {
+pub(super) enum Requirement {
     /// A model's score must reach its threshold. `if_low` is the answer where it does not.
     Score { score: f64, threshold: f64, if_low: Answer },
     /// Nothing more: each of its parts was scored on its own.
@@ -42,16 +42,18 @@ pub(super) struct Decision {
 
 /// The first gate that does not pass decides. Each table lists the gates of a capture's quality before those of its
 /// life, so only a capture that was measured well can be an attack.
-pub(super) fn decide(answers: impl IntoIterator<Item = Answer>, bar: Bar) -> Decision {
-    let (answer, score) = match (answers.into_iter().find(|&answer| answer != Answer::Pass), bar) {
-        (Some(answer), Bar::Parts) => (answer, None),
+pub(super) fn decide(answers: impl IntoIterator<Item = Answer>, requirement: Requirement) -> Decision {
+    let (answer, score) = match (answers.into_iter().find(|&answer| answer != Answer::Pass), requirement) {
+        (Some(answer), Requirement::Parts) => (answer, None),
         (Some(answer), _) => (answer, Some(RULED_OUT)),
-        (None, Bar::Parts) => (Answer::Pass, None),
-        (None, Bar::NoModel) => (Answer::Retake(Reason::RigNotCalibrated), None),
-        (None, Bar::Score { score, .. }) if !score.is_finite() => (Answer::Retake(Reason::FitFailed), None),
-        (None, Bar::Score { score, threshold, .. }) if score >= threshold => (Answer::Pass, Some(score)),
-        (None, Bar::Score { score, if_low: Answer::Pass, .. }) => (Answer::Attack(Reason::BelowThreshold), Some(score)),
-        (None, Bar::Score { score, if_low, .. }) => (if_low, Some(score)),
+        (None, Requirement::Parts) => (Answer::Pass, None),
+        (None, Requirement::NoModel) => (Answer::Retake(Reason::RigNotCalibrated), None),
+        (None, Requirement::Score { score, .. }) if !score.is_finite() => (Answer::Retake(Reason::FitFailed), None),
+        (None, Requirement::Score { score, threshold, .. }) if score >= threshold => (Answer::Pass, Some(score)),
+        (None, Requirement::Score { score, if_low: Answer::Pass, .. }) => {
+            (Answer::Attack(Reason::BelowThreshold), Some(score))
+        }
+        (None, Requirement::Score { score, if_low, .. }) => (if_low, Some(score)),
     };
     match answer {
         Answer::Pass => Decision { outcome: Outcome::Live, reason: None, score },
@@ -67,8 +69,8 @@ mod tests {
     const BLURRED: Answer = Answer::Retake(Reason::Blurred);
     const STILL: Answer = Answer::Attack(Reason::NoReflex);
 
-    fn scored(score: f64) -> Bar {
-        Bar::Score { score, threshold: 1.0, if_low: Answer::Pass }
+    fn scored(score: f64) -> Requirement {
+        Requirement::Score { score, threshold: 1.0, if_low: Answer::Pass }
     }
 
     #[test]
@@ -78,7 +80,7 @@ mod tests {
         for score in [f64::NAN, f64::INFINITY] {
             assert_eq!(decide([Answer::Pass], scored(score)).reason, Some(Reason::FitFailed));
         }
-        assert_eq!(decide([Answer::Pass], Bar::NoModel).outcome, Outcome::Undetermined);
+        assert_eq!(decide([Answer::Pass], Requirement::NoModel).outcome, Outcome::Undetermined);
     }
 
     #[test]
@@ -90,7 +92,7 @@ mod tests {
 
     #[test]
     fn a_low_score_that_the_capture_explains_is_a_retake() {
-        let decision = decide([], Bar::Score { score: 0.0, threshold: 1.0, if_low: BLURRED });
+        let decision = decide([], Requirement::Score { score: 0.0, threshold: 1.0, if_low: BLURRED });
         assert_eq!((decision.outcome, decision.reason), (Outcome::Undetermined, Some(Reason::Blurred)));
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::explain::{Explanation, explain_pair, explain_reflex};
-use super::measure::{Capture, Measurements, Plan};
+use super::measure::{Capture, Measurements, MeasuringPlan};
 use super::{Inspection, PairFeatures};
 use crate::Reason;
 use crate::capture::Flash;
@@ -116,7 +116,7 @@ impl Detail {
 }
 
 impl ReflexDetail {
-    pub(super) fn of(capture: Capture, plan: Plan, measured: &Measurements, reason: Option<Reason>) -> Self {
+    pub(super) fn of(capture: Capture, plan: MeasuringPlan, measured: &Measurements, reason: Option<Reason>) -> Self {
         let (flashes, response) = (plan.stimulus.flashes(), measured.response.as_ref().ok());
         let on_s = flashes.first().map_or(0.0, |flash| flash.on_s);
         let fitted = |response: &Response| {
@@ -126,7 +126,7 @@ impl ReflexDetail {
             Series { t_s, size }
         };
         let frames = FrameDetail::all(capture, plan.stimulus.end_s(plan.window_s));
-        let tissue = measured.footage.as_ref().and_then(|footage| footage.stretch.clone());
+        let tissue = measured.images.as_ref().and_then(|images| images.stretch.clone());
         let at =
             |after_s: f64| frames.iter().rfind(|frame| frame.t_s <= on_s + after_s + 1e-3).map(|frame| frame.index);
         let mut telling_frames: Vec<usize> = match &tissue {
@@ -136,7 +136,7 @@ impl ReflexDetail {
             None => TELLING_MOMENTS_S.into_iter().filter_map(at).collect(),
         };
         telling_frames.dedup();
-        let features = response.into_iter().flat_map(|response| plan.features.of(response));
+        let features = response.into_iter().flat_map(|response| response.features(plan.features));
         Self {
             explanation: explain_reflex(measured, plan, reason),
             flashes: flashes.to_vec(),
@@ -176,9 +176,9 @@ impl PairDetail {
         features: Option<PairFeatures>,
         reason: Option<Reason>,
     ) -> Self {
-        let band = |band: usize| pair.numbers.band_changes.map(|changes| changes[band]);
+        let band = |band: usize| pair.readings.band_changes.map(|changes| changes[band]);
         let known = [
-            ("purkinje_distance_px", pair.numbers.purkinje_distance_px),
+            ("purkinje_distance_px", pair.readings.purkinje_distance_px),
             ("hl", band(0)),
             ("lh", band(1)),
             ("hh", band(2)),
@@ -187,7 +187,7 @@ impl PairDetail {
             ("f2", model.zip(features).and_then(|(model, features)| model.f2(&features))),
         ];
         Self {
-            explanation: explain_pair(&pair.numbers, reason),
+            explanation: explain_pair(&pair.readings, reason),
             chosen_pair: pair.chosen,
             center: (&pair.centre).into(),
             side: (&pair.side).into(),

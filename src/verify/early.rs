@@ -4,7 +4,7 @@ use super::measure::Capture;
 use super::reflex::Moment;
 use super::{Judge, Outcome, Sequence, Stimulus, Verdict};
 use crate::capture::{Flash, Timing, Trace};
-use crate::eye::Company;
+use crate::eye::SecondEye;
 use crate::{Reason, Result};
 
 /// Trouble is reported once it has lasted this many frames, or since the first.
@@ -24,6 +24,23 @@ pub enum Progress {
 }
 
 /// Watches a growing sequence. Each of the model's looks is taken once, so that looking adds no chances of its own.
+///
+/// ```
+/// use irislive::capture::{Flash, Timing};
+/// use irislive::simulate::{Behaviour, Recording};
+/// use irislive::verify::{Judge, Progress, Sequence, Stimulus, Watch};
+///
+/// let (camera, judge, light) = (Recording::new(Behaviour::Live, 1), Judge::default(), Stimulus::Light(Flash::at(0.5)));
+/// let (mut sequence, mut watch) = (Sequence::default(), Watch::default());
+/// let verdict = loop {
+///     sequence.push_frame(camera.frame(sequence.frame_count()));
+///     if let Progress::Done(verdict) = watch.step(&judge, &sequence, &Timing::Rate(30.0), &light)? {
+///         break verdict;
+///     }
+/// };
+/// assert!(verdict.decided_after_s.is_some_and(|after_s| after_s < 1.2));
+/// # Ok::<(), irislive::Error>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct Watch {
     looks_taken: usize,
@@ -39,13 +56,14 @@ impl Watch {
         timing: &Timing,
         stimulus: &Stimulus,
     ) -> Result<Progress> {
+        stimulus.check()?;
         let times_s = sequence.times_s(timing)?;
         let now_s = times_s[times_s.len() - 1];
         if let Some(verdict) = self.verdict_at(now_s, judge, Capture::Frames(sequence, &times_s), stimulus)? {
             return Ok(Progress::Done(Box::new(verdict)));
         }
         let mut latest = sequence.frames.iter().rev().take(TROUBLE_FRAMES).map(|record| match &record.whole {
-            Ok(eye) if eye.company == Company::SecondEye => Some(Reason::SeveralEyes),
+            Ok(eye) if eye.second_eye == SecondEye::InView => Some(Reason::SeveralEyes),
             Ok(eye) => (!eye.is_limbus_seen).then_some(Reason::IrisNotFound),
             Err(reason) => Some(*reason),
         });

@@ -32,6 +32,13 @@ impl From<&View> for Inspection {
 }
 
 /// Measures the clearest eye in `frame`.
+///
+/// ```
+/// use irislive::simulate::{Behaviour, Recording};
+///
+/// let inspection = irislive::verify::inspect(&Recording::new(Behaviour::Live, 1).frame(0));
+/// assert!(inspection.quality.is_some_and(|quality| quality.usable_iris_area > 70.0));
+/// ```
 pub fn inspect(frame: &Frame) -> Inspection {
     let eye = locate(frame);
     match View::of(frame, eye) {

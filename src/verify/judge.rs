@@ -8,17 +8,21 @@ use crate::model::Model;
 use crate::rates::{OperatingPoint, Target};
 use crate::reflex::{CHALLENGE_S, challenge_start_s};
 
+/// Frame times are rounded to this.
+const ROUNDING_S: f64 = 0.001;
+
 /// What a caller may ask of a verdict besides the answer.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Options {
     /// Whether to include the measurements.
     pub detail: bool,
     /// The pupil-to-iris ratio of the enrolled image, to which the best frame should be nearest.
-    pub enrolled_ratio: Option<f32>,
+    pub(super) enrolled_ratio: Option<f32>,
 }
 
 impl Options {
-    /// Checks a caller's choices.
+    /// Checks a caller's choices. `enrolled_ratio` is the pupil's radius over the iris's in the enrolled image. The best
+    /// frame is then the one nearest to it.
     pub fn new(detail: bool, enrolled_ratio: Option<f64>) -> Result<Self> {
         match enrolled_ratio {
             Some(ratio) if !(ratio > 0.0 && ratio < 1.0) => {
@@ -92,15 +96,23 @@ impl Stimulus {
         }
     }
 
+    /// Refuses times that are not numbers or are out of order, which a caller can have put in its fields.
+    pub(super) fn check(&self) -> Result<()> {
+        self.flashes().iter().try_for_each(|flash| Flash::new(flash.on_s, flash.off_s).map(drop))?;
+        match self.flashes().is_sorted_by(|one, next| one.on_s < next.on_s) {
+            true => Ok(()),
+            false => Err(crate::Error::invalid("challenge", "its flashes are not in order")),
+        }
+    }
+
     /// The flash whose reflex is scored.
     pub(super) fn first(&self) -> Result<&Flash> {
         self.flashes().first().ok_or_else(|| crate::Error::invalid("challenge", "it has no flashes"))
     }
 
     /// The time after which nothing can change the verdict of a model that looks `window_s` past the light.
-    pub fn end_s(&self, window_s: f64) -> f64 {
-        // A millisecond covers the rounding of frame times.
-        0.001
+    pub(crate) fn end_s(&self, window_s: f64) -> f64 {
+        ROUNDING_S
             + match self {
                 Self::Light(flash) => flash.on_s + window_s,
                 Self::Challenge(flashes) => challenge_start_s(flashes) + CHALLENGE_S,

@@ -2,7 +2,7 @@
 
 use super::track::{Track, TrackedFrame};
 use super::{BestFrame, Sequence, Stimulus, best_frames};
-use crate::capture::{Digest, Timing, Trace};
+use crate::capture::{Digest, Trace};
 use crate::eye::Signature;
 use crate::numeric::median;
 use crate::reflex::{Answers, FeatureSet, LEAD_IN_S, Response, challenge_start_s};
@@ -24,7 +24,7 @@ pub(super) enum Capture<'a> {
 
 /// How a capture is to be measured.
 #[derive(Clone, Copy)]
-pub(super) struct Plan<'a> {
+pub(super) struct MeasuringPlan<'a> {
     pub(super) stimulus: &'a Stimulus,
     pub(super) features: FeatureSet,
     /// How long after the first light the reflex is fitted.
@@ -42,12 +42,12 @@ pub(super) struct Measurements {
     /// For a challenge, the answers to all its flashes.
     pub(super) answers: Option<Result<Answers, Reason>>,
     /// For a sequence, what its frames show.
-    pub(super) footage: Option<Footage>,
+    pub(super) images: Option<ImageEvidence>,
 }
 
 /// What only images can show. The default passes no gate.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Footage {
+pub(super) struct ImageEvidence {
     /// Why frames are missing from the track, where any are.
     pub(super) cause_of_gaps: Option<Reason>,
     /// Whether no frame shows a second eye.
@@ -55,9 +55,9 @@ pub(super) struct Footage {
     /// Whether nothing else was shown in the eye's place.
     pub(super) is_unbroken: bool,
     /// How well neighbouring frames usually correlate.
-    pub(super) likeness: f32,
+    pub(super) similarity: f32,
     /// From 0 to 1: how round the pupil usually is, and how much of both boundaries is seen.
-    pub(super) eye_likeness: f32,
+    pub(super) eye_similarity: f32,
     /// The usual width of the pupil's edge, as a share of the iris's radius.
     pub(super) blur: f32,
     /// The share by which the pupil shrank in pixels, whatever the iris did.
@@ -71,7 +71,7 @@ pub(super) struct Footage {
 }
 
 impl Capture<'_> {
-    pub(super) fn measure(self, plan: Plan) -> Result<Measurements> {
+    pub(super) fn measure(self, plan: MeasuringPlan) -> Result<Measurements> {
         let flash = plan.stimulus.first()?;
         let (trace, digest, track) = match self {
             Self::Trace(trace) => trace.check_one_eye().map(|()| (trace.clone(), trace.digest(), None))?,
@@ -91,13 +91,13 @@ impl Capture<'_> {
             Stimulus::Light(_) => None,
             Stimulus::Challenge(flashes) => Some(Answers::measure(&trace, flashes)),
         };
-        let footage = track.map(|track| Footage::of(&track, response.as_ref().ok(), plan));
-        Ok(Measurements { trace, digest, response, answers, footage })
+        let images = track.map(|track| ImageEvidence::of(&track, response.as_ref().ok(), plan));
+        Ok(Measurements { trace, digest, response, answers, images })
     }
 }
 
-impl Footage {
-    fn of(track: &Track, response: Option<&Response>, plan: Plan) -> Self {
+impl ImageEvidence {
+    fn of(track: &Track, response: Option<&Response>, plan: MeasuringPlan) -> Self {
         let tissue = response.and_then(|response| follow_tissue(&track.frames, response, plan.window_s));
         let pupil_width = |after_s: f64| {
             let mut nearest: Vec<&TrackedFrame> = track.frames.iter().collect();
@@ -113,8 +113,8 @@ impl Footage {
             cause_of_gaps: Some(track.cause_of_gaps),
             is_alone: !track.has_second_eye,
             is_unbroken: !track.is_broken,
-            likeness: track.likeness,
-            eye_likeness: track
+            similarity: track.similarity,
+            eye_similarity: track
                 .usual(|TrackedFrame { eye, .. }| eye.pupil.outline.aspect() * eye.pupil.support * eye.iris.support),
             blur: track.usual(|frame| frame.eye.pupil.edge_width * frame.dilation()),
             own_constriction,
@@ -146,7 +146,13 @@ fn follow_tissue<'a>(frames: &[TrackedFrame<'a>], response: &Response, window_s:
 impl Sequence {
     /// The pupil-to-iris ratio over the unbroken track from the light to `end_s`, as the judge sees it. The inner
     /// error says why the images cannot be judged whatever that trace shows.
-    pub fn trace(&self, timing: &Timing, stimulus: &Stimulus, end_s: f64) -> Result<Result<Trace, Reason>> {
+    #[cfg(feature = "study")]
+    pub(crate) fn trace(
+        &self,
+        timing: &crate::capture::Timing,
+        stimulus: &Stimulus,
+        end_s: f64,
+    ) -> Result<Result<Trace, Reason>> {
         let times_s = self.times_s(timing)?;
         let track = Track::find(&self.frames, &times_s, stimulus.first()?, (f64::MAX, end_s));
         Ok(match track {

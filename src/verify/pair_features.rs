@@ -2,7 +2,7 @@
 
 use crate::Reason;
 use crate::model::{Classifier, PairModel, Rig};
-use crate::pair::PairNumbers;
+use crate::pair::PairReadings;
 use crate::rates::RULED_OUT;
 
 /// The weight `k` of equation 1. Features are standardised, so it only keeps F1 readable.
@@ -26,7 +26,7 @@ pub struct PairFeatures {
 
 impl Rig {
     /// The distance: the caller's, or else from the Z-IR spot, or else from the iris's size.
-    pub fn distance_mm(&self, pair: &PairNumbers) -> Option<f64> {
+    pub(crate) fn distance_mm(&self, pair: &PairReadings) -> Option<f64> {
         let by_size = self.iris_mm_px / pair.iris_radius_px;
         let distance_mm = match (pair.distance_mm, self.z_ir.zip(pair.z_spot)) {
             (Some(given), _) => given,
@@ -39,7 +39,7 @@ impl Rig {
     }
 
     /// The features of `pair` on this rig.
-    pub fn features(&self, pair: &PairNumbers) -> Result<PairFeatures, Reason> {
+    pub(crate) fn features(&self, pair: &PairReadings) -> Result<PairFeatures, Reason> {
         let distance_mm = self.distance_mm(pair).ok_or(Reason::DistanceUnknown)?;
         let f1 = F1_WEIGHT * distance_mm * pair.purkinje_distance_px.unwrap_or(0.0);
         let farther = self.reference_mm.map_or(1.0, |reference_mm| distance_mm / reference_mm);

@@ -1,8 +1,8 @@
 //! Judging a reflex, from a trace or a sequence, whole or at an early look: measure, gate, decide.
 
-use super::decide::{Bar, Decision, decide};
+use super::decide::{Decision, Requirement, decide};
 use super::gates::ReflexCase;
-use super::measure::{Capture, Measurements, Plan};
+use super::measure::{Capture, Measurements, MeasuringPlan};
 use super::{Detail, Judge, Outcome, ReflexDetail, Sequence, Stimulus, Verdict};
 use crate::Result;
 use crate::capture::{Clip, Timing, Trace};
@@ -22,11 +22,12 @@ pub(super) enum Moment<'a> {
 
 impl Judge {
     /// Judges a trace from a sensor that measures the pupil itself. A trace shows a reflex, and not whose iris it is.
+    /// [`Judge`] has an example.
     pub fn trace(&self, trace: &Trace, stimulus: &Stimulus) -> Result<Verdict> {
         self.reflex(Capture::Trace(trace), stimulus, Moment::Whole)
     }
 
-    /// Judges a frame sequence.
+    /// Judges a frame sequence. [`Sequence`] has an example.
     pub fn sequence(&self, sequence: &Sequence, timing: &Timing, stimulus: &Stimulus) -> Result<Verdict> {
         self.reflex(Capture::Frames(sequence, &sequence.times_s(timing)?), stimulus, Moment::Whole)
     }
@@ -51,10 +52,11 @@ impl Judge {
     }
 
     pub(super) fn reflex(&self, capture: Capture, stimulus: &Stimulus, moment: Moment) -> Result<Verdict> {
+        stimulus.check()?;
         let (model, point) = (self.model.reflex()?, self.operating_point());
         let look = if let Moment::Look(look) = moment { Some(look) } else { None };
         let threshold = look.map_or(point.threshold, |look| look.threshold.max(point.threshold));
-        let plan = Plan { enrolled_ratio: self.options.enrolled_ratio, ..model.plan(stimulus, look) };
+        let plan = MeasuringPlan { enrolled_ratio: self.options.enrolled_ratio, ..model.plan(stimulus, look) };
         let measured = capture.measure(plan)?;
         let decision = model.gate_and_decide(&measured, look, threshold);
 
@@ -67,38 +69,38 @@ impl Judge {
             .options
             .detail
             .then(|| Detail::Reflex(Box::new(ReflexDetail::of(capture, plan, &measured, decision.reason))));
-        let footage = measured.footage.unwrap_or_default();
+        let images = measured.images.unwrap_or_default();
         Ok(Verdict {
             threshold: Some(threshold),
             operating_point: Some(rates),
             capture_digest: Some(measured.digest),
-            best_frames: if decision.outcome == Outcome::Live { footage.best_frames } else { Vec::new() },
+            best_frames: if decision.outcome == Outcome::Live { images.best_frames } else { Vec::new() },
             detail,
             reflex: measured.response.ok().map(|response| (response.curve.amplitude, response.curve.latency_s)),
-            signature: footage.signature,
+            signature: images.signature,
             ..Verdict::of(decision, Some(self))
         })
     }
 }
 
 impl ReflexModel {
-    fn plan<'a>(&self, stimulus: &'a Stimulus, look: Option<&Look>) -> Plan<'a> {
+    fn plan<'a>(&self, stimulus: &'a Stimulus, look: Option<&Look>) -> MeasuringPlan<'a> {
         let window_s = look.map_or(self.window_s, |look| look.window_s);
-        Plan { stimulus, features: self.features, window_s, enrolled_ratio: None }
+        MeasuringPlan { stimulus, features: self.features, window_s, enrolled_ratio: None }
     }
 
     fn gate_and_decide(&self, measured: &Measurements, look: Option<&Look>, threshold: f64) -> Decision {
         let case = ReflexCase {
             response: measured.response.as_ref().map_err(|&reason| reason),
             answers: measured.answers,
-            footage: measured.footage.as_ref(),
+            images: measured.images.as_ref(),
             features: self.features,
             least_goodness_of_fit: self.least_goodness_of_fit,
             is_early: look.is_some(),
         };
         let svm = look.map_or(&self.svm, |look| &look.svm);
-        let score = case.response.map_or(f64::NAN, |response| svm.decide(&self.features.of(response)));
-        decide(case.answers_of_gates(), Bar::Score { score, threshold, if_low: case.answer_if_low() })
+        let score = case.response.map_or(f64::NAN, |response| svm.decide(&response.features(self.features)));
+        decide(case.answers_of_gates(), Requirement::Score { score, threshold, if_low: case.answer_if_low() })
     }
 
     /// The score that `trace` has at any threshold, or `None` where a gate asks for a retake. Calibration uses this.

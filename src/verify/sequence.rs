@@ -1,7 +1,7 @@
 //! A frame sequence, reduced as it arrives to a few kilobytes a frame.
 
 use crate::capture::{ClipFrame, Digest, Frame, Timing};
-use crate::eye::{Company, Eye, Iris, Lookout, Patch, Pupil, Signature, Thumbnail, Tracker};
+use crate::eye::{Eye, Iris, Patch, Pupil, SecondEye, SecondEyeDetector, Signature, Thumbnail, Tracker};
 use crate::{Error, Reason, Result};
 
 /// A pupil with less support than this is partly hidden, or is no pupil.
@@ -10,14 +10,14 @@ const LEAST_SUPPORT: f32 = 0.45;
 const MOST_EDGE_WIDTH: f32 = 0.7;
 
 /// A frame after the work that can be done on any thread.
-pub struct Prepared {
+pub struct DecodedFrame {
     digest: Digest,
     time_s: Option<f64>,
     /// `None` for a frame that comes too late to change the verdict.
     frame: Option<Frame>,
 }
 
-impl Prepared {
+impl DecodedFrame {
     /// Hashes `frame`, and decodes it if it `is_needed`.
     pub fn new(frame: &ClipFrame, is_needed: bool) -> Result<Self> {
         let picture = if is_needed { frame.picture.unpacked()? } else { frame.picture.clone() };
@@ -35,39 +35,52 @@ pub(crate) struct FrameRecord {
     /// What the tracker found.
     pub(crate) eye: Option<Eye>,
     /// The eye in full, or why there is too little of one.
-    pub(crate) whole: Result<WholeEye, Reason>,
+    pub(crate) whole: Result<MeasuredEye, Reason>,
 }
 
 /// A clear pupil, and the iris around it.
 #[derive(Clone, Debug)]
-pub(crate) struct WholeEye {
+pub(crate) struct MeasuredEye {
     pub(crate) pupil: Pupil,
     pub(crate) iris: Iris,
     /// False where this frame does not show the limbus, and an earlier frame's was carried over.
     pub(super) is_limbus_seen: bool,
-    pub(crate) company: Company,
+    pub(crate) second_eye: SecondEye,
     pub(crate) patch: Patch,
     pub(super) signature: Signature,
 }
 
 /// The measurements of the frames so far. They depend on neither the model nor the timestamps.
+///
+/// ```
+/// use irislive::capture::{Flash, Timing};
+/// use irislive::simulate::{Behaviour, Recording};
+/// use irislive::verify::{Judge, Outcome, Sequence, Stimulus};
+///
+/// let (camera, mut sequence) = (Recording::new(Behaviour::Print, 1), Sequence::default());
+/// (0..52).for_each(|index| sequence.push_frame(camera.frame(index)));
+/// let verdict = Judge::default().sequence(&sequence, &Timing::Rate(30.0), &Stimulus::Light(Flash::at(0.5)))?;
+/// assert_eq!(verdict.verdict, Outcome::Attack);
+/// # Ok::<(), irislive::Error>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct Sequence {
     tracker: Tracker,
-    lookout: Lookout,
+    second_eyes: SecondEyeDetector,
     pub(super) frames: Vec<FrameRecord>,
     /// The digest of the clip file that the frames came from, which then stands for the capture.
-    pub file_digest: Option<Digest>,
+    pub(crate) file_digest: Option<Digest>,
 }
 
 impl Sequence {
     /// Measures the next frame from a camera.
     pub fn push_frame(&mut self, frame: Frame) {
-        self.push(Prepared { digest: Digest::of(frame.pixels()), time_s: None, frame: Some(frame) });
+        self.push(DecodedFrame { digest: Digest::of(frame.pixels()), time_s: None, frame: Some(frame) });
     }
 
     /// Measures the next frame.
-    pub fn push(&mut self, Prepared { digest, time_s, frame }: Prepared) {
+    #[doc(hidden)]
+    pub fn push(&mut self, DecodedFrame { digest, time_s, frame }: DecodedFrame) {
         let eye = frame.as_ref().and_then(|frame| self.tracker.track(frame));
         let thumbnail = frame.as_ref().map(Thumbnail::of).unwrap_or_default();
         let whole =
@@ -80,7 +93,7 @@ impl Sequence {
         frame: &Frame,
         thumbnail: &Thumbnail,
         Eye { pupil, iris: seen }: Eye,
-    ) -> Result<WholeEye, Reason> {
+    ) -> Result<MeasuredEye, Reason> {
         if pupil.edge_width > MOST_EDGE_WIDTH {
             return Err(Reason::Blurred);
         }
@@ -89,9 +102,9 @@ impl Sequence {
         }
         let encloses = |iris: &Iris| iris.encloses(&pupil);
         let iris = seen.or(self.tracker.carried_iris(&pupil).filter(encloses)).ok_or(Reason::IrisNotFound)?;
-        Ok(WholeEye {
+        Ok(MeasuredEye {
             is_limbus_seen: seen.is_some(),
-            company: self.lookout.check(frame, thumbnail, &iris),
+            second_eye: self.second_eyes.check(frame, thumbnail, &iris),
             patch: Patch::of(frame, &pupil, &iris),
             signature: Signature::of(frame, &pupil, &iris),
             pupil,
@@ -110,7 +123,7 @@ impl Sequence {
     }
 
     /// The time of each frame.
-    pub fn times_s(&self, timing: &Timing) -> Result<Vec<f64>> {
+    pub(crate) fn times_s(&self, timing: &Timing) -> Result<Vec<f64>> {
         if self.frames.is_empty() {
             return Err(Error::missing("frame"));
         }

@@ -1,9 +1,9 @@
 //! The unbroken view of one eye around the light. Only its frames are judged, and only they are offered for matching.
 
-use super::sequence::{FrameRecord, WholeEye};
-use super::settle::settle;
+use super::iris_size::settle;
+use super::sequence::{FrameRecord, MeasuredEye};
 use crate::capture::{Digest, Flash, Trace};
-use crate::eye::{Company, Point, Signature};
+use crate::eye::{Point, SecondEye, Signature};
 use crate::numeric::median;
 use crate::reflex::LEAD_IN_S;
 use crate::tissue::{self, IrisImage};
@@ -18,7 +18,7 @@ const MOST_SUPPORT_LOSS: f32 = 0.28;
 /// How far the eye may roll between frames.
 const MOST_ROLL_DEG: f32 = 2.5;
 /// The iris tells eyes apart where neighbouring frames usually correlate this well. Otherwise its surroundings help.
-const TELLING_LIKENESS: f32 = 0.45;
+const TELLING_SIMILARITY: f32 = 0.45;
 /// Neighbouring frames of one eye keep this share of their usual correlation, and the ends of a track this share.
 const KEPT_BY_NEIGHBOURS: f32 = 0.68;
 const KEPT_BY_ENDS: f32 = 0.45;
@@ -38,7 +38,7 @@ pub(super) struct TrackedFrame<'a> {
     /// Seconds since the light.
     pub(super) after_s: f64,
     pub(super) digest: Digest,
-    pub(super) eye: &'a WholeEye,
+    pub(super) eye: &'a MeasuredEye,
     /// The iris's settled size over the size in this frame alone.
     pub(super) size_correction: f32,
     pub(super) sharpness: f32,
@@ -79,7 +79,7 @@ pub(super) struct Track<'a> {
     /// Whether any frame up to its end shows a second eye.
     pub(super) has_second_eye: bool,
     /// How well neighbouring frames usually correlate. Near 0, one eye cannot be told from another.
-    pub(super) likeness: f32,
+    pub(super) similarity: f32,
     /// Why most of the frames that are missing from it are.
     pub(super) cause_of_gaps: Reason,
 }
@@ -106,15 +106,15 @@ impl<'a> Track<'a> {
             None if candidates.is_empty() => Reason::IrisNotFound,
             None => Reason::Blink,
         };
-        let mut linker =
-            Linker { usual: Likeness::usual(&candidates), alignments_left: MOST_ALIGNMENTS, is_broken: false };
-        let frames = linker.chain(&candidates);
+        let mut builder =
+            TrackBuilder { usual: Similarity::usual(&candidates), alignments_left: MOST_ALIGNMENTS, is_broken: false };
+        let frames = builder.chain(&candidates);
         let mut eyes = records[..span.end].iter().filter_map(|record| record.whole.as_ref().ok());
         Self {
             frames,
-            is_broken: linker.is_broken,
-            has_second_eye: eyes.any(|eye| eye.company == Company::SecondEye),
-            likeness: linker.usual.telling(linker.usual),
+            is_broken: builder.is_broken,
+            has_second_eye: eyes.any(|eye| eye.second_eye == SecondEye::InView),
+            similarity: builder.usual.telling(builder.usual),
             cause_of_gaps,
         }
     }
@@ -142,13 +142,13 @@ pub(super) fn settled_frames<'a>(
     flash: &Flash,
     span: std::ops::Range<usize>,
 ) -> Vec<TrackedFrame<'a>> {
-    let whole: Vec<(usize, &WholeEye)> =
+    let whole: Vec<(usize, &MeasuredEye)> =
         span.filter_map(|index| Some((index, records[index].whole.as_ref().ok()?))).collect();
-    let width = |eye: &WholeEye| eye.iris.outline.extent(eye.iris.axis());
+    let width = |eye: &MeasuredEye| eye.iris.outline.extent(eye.iris.axis());
     let widths =
         whole.iter().map(|&(index, eye)| (flash.until(times_s[index]), eye.is_limbus_seen.then(|| width(eye))));
     let settled = settle(&widths.collect::<Vec<_>>()).unwrap_or_default();
-    let frame = |(&(index, eye), settled): (&(usize, &'a WholeEye), f32)| TrackedFrame {
+    let frame = |(&(index, eye), settled): (&(usize, &'a MeasuredEye), f32)| TrackedFrame {
         index,
         after_s: flash.until(times_s[index]),
         digest: records[index].digest,
@@ -160,13 +160,13 @@ pub(super) fn settled_frames<'a>(
 }
 
 /// Joins frames into a track.
-struct Linker {
-    usual: Likeness,
+struct TrackBuilder {
+    usual: Similarity,
     alignments_left: u32,
     is_broken: bool,
 }
 
-impl Linker {
+impl TrackBuilder {
     /// The frames that follow from an anchor at the light.
     fn chain<'a>(&mut self, candidates: &[TrackedFrame<'a>]) -> Vec<TrackedFrame<'a>> {
         let mut early: Vec<usize> =
@@ -224,28 +224,31 @@ impl Linker {
         kept
     }
 
-    /// Whether two signatures keep `share` of the usual likeness.
+    /// Whether two signatures keep `share` of the usual similarity.
     fn keeps(&self, share: f32, one: &Signature, other: &Signature) -> bool {
-        Likeness::between(one, other).telling(self.usual) >= share * self.usual.telling(self.usual)
+        Similarity::between(one, other).telling(self.usual) >= share * self.usual.telling(self.usual)
     }
 
     fn are_one_iris(&mut self, one: &TrackedFrame, other: &TrackedFrame) -> bool {
         let has_turn = self.alignments_left > 0;
         self.alignments_left -= u32::from(has_turn);
-        has_turn && tissue::likeness(one.image(), other.image()) >= SAME_IRIS
+        has_turn && tissue::similarity(one.image(), other.image()) >= SAME_IRIS
     }
 }
 
 /// How alike two views are: their irises, and what surrounds those.
 #[derive(Clone, Copy, Debug)]
-struct Likeness {
+struct Similarity {
     iris: f32,
     surround: f32,
 }
 
-impl Likeness {
+impl Similarity {
     fn between(one: &Signature, other: &Signature) -> Self {
-        Self { iris: one.iris_likeness(other, MOST_ROLL_DEG), surround: one.surround_likeness(other, MOST_ROLL_DEG) }
+        Self {
+            iris: one.iris_similarity(other, MOST_ROLL_DEG),
+            surround: one.surround_similarity(other, MOST_ROLL_DEG),
+        }
     }
 
     /// What neighbouring frames of this capture usually reach, which depends on its texture and noise.
@@ -255,8 +258,8 @@ impl Likeness {
         Self { iris: median(all.iter().map(|one| one.iris)), surround: median(all.iter().map(|one| one.surround)) }
     }
 
-    /// The iris's likeness or, in a capture whose iris is `usual`ly faint and fainter than its surroundings, theirs.
+    /// The iris's similarity or, in a capture whose iris is `usual`ly faint and fainter than its surroundings, theirs.
     fn telling(self, usual: Self) -> f32 {
-        if usual.iris >= TELLING_LIKENESS.min(usual.surround) { self.iris } else { self.surround }
+        if usual.iris >= TELLING_SIMILARITY.min(usual.surround) { self.iris } else { self.surround }
     }
 }

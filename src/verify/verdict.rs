@@ -48,6 +48,7 @@ pub struct Verdict {
     /// The measurements, where they were asked for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub detail: Option<Detail>,
+    /// The depth and the latency of the fitted reflex.
     #[serde(skip)]
     pub(super) reflex: Option<(f64, f64)>,
     /// The eye that was judged, for comparing the two halves of a combined verdict.

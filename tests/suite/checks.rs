@@ -90,19 +90,19 @@ fn a_pair_is_checked_for_its_lamps_and_both_purkinje_images() {
     let subject = Subject::new(Presentation::Bare, 20);
     let lit_from = |lamps_mm: [f32; 2], blur_px: f32| {
         let shot = |x: f32| Shot { lamp_mm: Point { x, y: 12.0 }, blur_px, ..Shot::of(&subject) };
-        let pictures = lamps_mm.map(|x| subject.render(&shot(x), &mut rng(x as u64)).into());
-        failed(&check::pair(&PairCapture::gather(|at| Ok(pictures.get(at).cloned()), None).unwrap()).unwrap())
+        let [center, side] = lamps_mm.map(|x| subject.render(&shot(x), &mut rng(x as u64)));
+        failed(&check::pair(&PairCapture::new(center, side).unwrap()).unwrap())
     };
     assert_eq!(lit_from([15.0, 90.0], 0.9), [""; 0]);
     assert!(lit_from([15.0, 30.0], 0.9).contains(&"side_lamp"));
     assert!(lit_from([130.0, 15.0], 0.9).contains(&"center_lamp"));
     assert!(lit_from([15.0, 90.0], 5.0).contains(&"focus"), "{:?}", lit_from([15.0, 90.0], 5.0));
     assert!(lit_from([15.0, 330.0], 0.9).contains(&"fourth_purkinje"), "{:?}", lit_from([15.0, 330.0], 0.9));
-    let unlit = [0, 1].map(|at| {
+    let [center, side] = [0, 1].map(|at| {
         let frame = SimulatedPair::new(Subject::new(Presentation::Bare, 20), 20).frame(at);
-        painted(&frame, |_, _, grey| grey.min(110)).into()
+        painted(&frame, |_, _, grey| grey.min(110))
     });
-    let report = check::pair(&PairCapture::gather(|at| Ok(unlit.get(at).cloned()), None).unwrap()).unwrap();
+    let report = check::pair(&PairCapture::new(center, side).unwrap()).unwrap();
     assert!(failed(&report).contains(&"first_purkinje"), "{report:?}");
 }
 

@@ -13,15 +13,15 @@ use rayon::prelude::*;
 
 use crate::common::{LIVE, film, judge, rng};
 
-const DETAIL: Options = Options { detail: true, enrolled_ratio: None };
+static DETAIL: std::sync::LazyLock<Options> = std::sync::LazyLock::new(|| Options::new(true, None).unwrap());
 const SIDE_LAMP_MM: Point = Point { x: 90.0, y: 12.0 };
 
 fn rig() -> Judge {
-    Judge::new(built_in(SIMULATED_RIG).unwrap(), Target::Default, DETAIL).unwrap()
+    Judge::new(built_in(SIMULATED_RIG).unwrap(), Target::Default, *DETAIL).unwrap()
 }
 
 fn on_rig(capture: &PairCapture) -> Verdict {
-    judge_pair(Some(&rig()), capture, DETAIL).unwrap()
+    judge_pair(Some(&rig()), capture, *DETAIL).unwrap()
 }
 
 fn visit(presentation: Presentation, seed: u64) -> SimulatedPair {
@@ -29,7 +29,7 @@ fn visit(presentation: Presentation, seed: u64) -> SimulatedPair {
 }
 
 fn two(centre: Frame, side: Frame) -> PairCapture {
-    PairCapture { first: [centre.into(), side.into()], second: None, z_ir: None, distance_mm: None }
+    PairCapture::new(centre, side).unwrap()
 }
 
 fn shot_pair(subject: &Subject, shot: Shot) -> PairCapture {
@@ -37,7 +37,7 @@ fn shot_pair(subject: &Subject, shot: Shot) -> PairCapture {
 }
 
 fn uncalibrated(capture: &PairCapture) -> Vec<Reason> {
-    judge_pair(None, capture, DETAIL).unwrap().reasons
+    judge_pair(None, capture, *DETAIL).unwrap().reasons
 }
 
 #[test]
@@ -72,7 +72,7 @@ fn another_lamps_glint_or_glare_in_the_pupil_is_no_fourth_purkinje_image() {
 
 #[test]
 fn without_a_model_a_good_pair_is_undetermined_and_still_measured() {
-    let verdict = judge_pair(None, &visit(Presentation::Bare, 1).two_frames(), DETAIL).unwrap();
+    let verdict = judge_pair(None, &visit(Presentation::Bare, 1).two_frames(), *DETAIL).unwrap();
     assert_eq!((verdict.verdict, verdict.reasons), (Outcome::Undetermined, vec![Reason::RigNotCalibrated]));
     assert!(matches!(verdict.detail, Some(Detail::Pair(detail)) if detail.features["purkinje_distance_px"] > 10.0));
 }
@@ -104,7 +104,8 @@ fn blur_and_glare_are_undetermined_and_not_attacks() {
     let glaring = shot_pair(&glasses, Shot { glasses_rad: Point { x: 0.12, y: 0.02 }, ..Shot::of(&glasses) });
     assert_eq!(on_rig(&glaring).verdict, Outcome::Undetermined);
     let clear = shot_pair(&glasses, Shot::of(&glasses));
-    let verdict = on_rig(&PairCapture { second: Some(clear.first), ..glaring });
+    let clear: Vec<_> = clear.pictures().cloned().collect();
+    let verdict = on_rig(&glaring.with_second_pair(clear[0].clone(), clear[1].clone()).unwrap());
     assert_eq!((verdict.verdict, verdict.best_frames[0].index), (Outcome::Live, 2));
 }
 
@@ -149,9 +150,9 @@ fn live_pairs_alone_calibrate_a_rig_whose_apcer_is_unknown() {
     let model = std::sync::Arc::new(live_only_model("own-rig"));
     assert!(model.default_point().apcer.is_none() && model.default_point().npcer <= 0.05);
     assert!(model.operating_point(Target::Apcer(0.05)).unwrap_err().message.contains("unknown"));
-    let judge = Judge::new(model, Target::Default, DETAIL).unwrap();
+    let judge = Judge::new(model, Target::Default, *DETAIL).unwrap();
     let verdict =
-        |presentation| judge_pair(Some(&judge), &visit(presentation, 1).two_frames(), DETAIL).unwrap().verdict;
+        |presentation| judge_pair(Some(&judge), &visit(presentation, 1).two_frames(), *DETAIL).unwrap().verdict;
     assert_eq!([Presentation::Bare, Presentation::SiliconeEye].map(verdict), [Outcome::Live, Outcome::Attack]);
 }
 
@@ -170,7 +171,7 @@ fn the_combined_verdict_is_live_only_where_both_methods_are() {
 
 #[test]
 fn a_distance_that_the_irises_size_contradicts_is_unknown() {
-    let capture = PairCapture { distance_mm: Some(900.0), ..visit(Presentation::Bare, 1).two_frames() };
+    let capture = visit(Presentation::Bare, 1).two_frames().with_distance_mm(900.0).unwrap();
     assert_eq!(on_rig(&capture).reasons, [Reason::DistanceUnknown]);
 }
 
@@ -182,6 +183,6 @@ fn a_combined_verdict_needs_one_eye_in_both_and_a_calibrated_rig() {
         (verdict.reasons, verdict.best_frames, verdict.sequence.unwrap().best_frames),
         (vec![Reason::DifferentEyes], vec![], vec![])
     );
-    let verdict = combine(judge(&LIVE), judge_pair(None, &visit(Presentation::Bare, 1).two_frames(), DETAIL).unwrap());
+    let verdict = combine(judge(&LIVE), judge_pair(None, &visit(Presentation::Bare, 1).two_frames(), *DETAIL).unwrap());
     assert_eq!((verdict.verdict, verdict.reasons), (Outcome::Undetermined, vec![Reason::RigNotCalibrated]));
 }

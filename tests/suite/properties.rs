@@ -78,10 +78,10 @@ proptest! {
         let mut noise = || Frame::new(200, 200, (0..40_000).map(|_| rng.random()).collect::<Vec<u8>>()).unwrap();
         let frames: Vec<Frame> = (0..54).map(|_| redraw(&noise(), (width, height), |x, y| Some((x / grain, y / grain)), 0)).collect();
         prop_assert_ne!(judge(&frames).verdict, Outcome::Live);
-        let options = Options { detail: true, enrolled_ratio: None };
+        let options = Options::new(true, None).unwrap();
         let rig = Judge::new(built_in(SIMULATED_RIG).unwrap(), Target::Default, options).unwrap();
-        let two = |at: usize| [at, at + 1].map(|at| frames[at].clone().into());
-        let pair = irislive::pair::PairCapture { first: two(0), second: Some(two(2)), z_ir: Some(two(4)), distance_mm: None };
+        let at = |index: usize| frames[index].clone();
+        let pair = irislive::pair::PairCapture::new(at(0), at(1))?.with_second_pair(at(2), at(3))?.with_beam(at(4), at(5))?;
         prop_assert_ne!(judge_pair(Some(&rig), &pair, options).unwrap().verdict, Outcome::Live);
     }
 }

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use irislive::capture::{Clip, Frame, Limits, Picture};
-use irislive::eye::{Circle, Company, Point, locate};
+use irislive::eye::{Circle, Point, locate};
+use irislive::internals::SecondEye;
 use irislive::verify::inspect;
 use rand::RngExt;
 use rand::seq::IndexedRandom;
@@ -160,10 +161,10 @@ fn stills(folder: &str) -> Vec<Frame> {
 #[test]
 #[ignore = "needs the real data"]
 fn a_second_eye_is_noticed_however_unlike_the_first_and_no_single_eye_has_one() {
-    let company = |frame: &Frame| Some(Company::of(frame, &locate(frame)?.iris?));
+    let second_eye = |frame: &Frame| Some(SecondEye::search(frame, &locate(frame)?.iris?));
     let singles = ["eyes", "pairs", "stills/itmo_inp", "stills/itmo_iris", "stills/korde_headmount"].map(stills);
-    let accused = singles.iter().flatten().filter(|still| company(still) == Some(Company::SecondEye)).count();
-    let eyes: Vec<&Frame> = singles[..2].iter().flatten().filter(|still| company(still).is_some()).collect();
+    let accused = singles.iter().flatten().filter(|still| second_eye(still) == Some(SecondEye::InView)).count();
+    let eyes: Vec<&Frame> = singles[..2].iter().flatten().filter(|still| second_eye(still).is_some()).collect();
     let layout = |seed: u64| {
         let mut rng = rng(seed);
         let (own, other) = (*eyes.choose(&mut rng).unwrap(), *eyes.choose(&mut rng).unwrap());
@@ -184,11 +185,11 @@ fn a_second_eye_is_noticed_however_unlike_the_first_and_no_single_eye_has_one() 
         if rng.random() {
             pixels.reverse();
         }
-        company(&Frame::new(width, height, pixels).unwrap())
+        second_eye(&Frame::new(width, height, pixels).unwrap())
     };
-    let found: Vec<Option<Company>> = (0..400).into_par_iter().map(layout).collect();
+    let found: Vec<Option<SecondEye>> = (0..400).into_par_iter().map(layout).collect();
     let [noticed, missed] =
-        [Company::SecondEye, Company::Alone].map(|it| found.iter().filter(|&&one| one == Some(it)).count());
+        [SecondEye::InView, SecondEye::Absent].map(|it| found.iter().filter(|&&one| one == Some(it)).count());
     let count = singles.iter().flatten().count();
     println!(
         "a second eye: noticed in {noticed} of 400 layouts, missed in {missed}; seen in {accused} of {count} single eyes"

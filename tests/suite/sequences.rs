@@ -208,7 +208,7 @@ fn the_frames_offered_for_matching_are_all_of_the_live_eye() {
 fn the_best_frame_is_nearest_to_the_enrolled_ratio() {
     let wanted = Recording::new(Behaviour::Live, 1).shot(27).dilation;
     let mut judge = Judge::default();
-    judge.options = Options { enrolled_ratio: Some(wanted), detail: false };
+    judge.options = Options::new(false, Some(wanted.into())).unwrap();
     let best = judge.sequence(&sequence(&LIVE), &Timing::Rate(30.0), &light(0.5)).unwrap().best_frames;
     assert!(best.len() == 1 && (best[0].pupil_iris_ratio - wanted).abs() < 0.01, "{best:?}");
 }
@@ -263,4 +263,17 @@ fn wrong_times_are_errors_that_name_the_frame_or_field() {
     assert_eq!(judged(Timing::Times(vec![0.0, 0.1]), 0.0), (Code::InvalidTiming, "times_s".into(), None));
     assert_eq!(judged(Timing::Rate(30.0), 500.0), (Code::InvalidTiming, "light_on_s".into(), None));
     assert_eq!(judged(Timing::Container, 0.0), (Code::MissingField, "fps".into(), None));
+}
+
+#[test]
+fn times_that_were_put_straight_into_fields_are_checked_like_any_others() {
+    let (frames, judge) = (sequence(&LIVE), Judge::default());
+    let backwards = Timing::Times((0..LIVE.len()).rev().map(|index| index as f64 / 30.0).collect());
+    for timing in [Timing::Rate(0.0), Timing::Rate(f64::NAN), backwards] {
+        assert!(judge.sequence(&frames, &timing, &light(0.5)).is_err(), "{timing:?}");
+    }
+    let unordered = irislive::verify::Stimulus::Challenge([1.5, 0.5].map(irislive::capture::Flash::at).into());
+    for stimulus in [light(f64::NAN), unordered] {
+        assert!(judge.sequence(&frames, &Timing::Rate(30.0), &stimulus).is_err(), "{stimulus:?}");
+    }
 }

@@ -2,11 +2,11 @@
 
 use super::explanation::{Explanation, Reading, Unit, percent};
 use crate::Reason;
-use crate::pair::PairNumbers;
+use crate::pair::PairReadings;
 use crate::verify::gates::LEAST_GLINT_SHIFT;
 
 /// Explains why `pair` got `reason` or, with none, why it is live.
-pub(in crate::verify) fn explain_pair(pair: &PairNumbers, reason: Option<Reason>) -> Explanation {
+pub(in crate::verify) fn explain_pair(pair: &PairReadings, reason: Option<Reason>) -> Explanation {
     let shift = pair.glint_shift.map(|shift| Reading {
         name: "Movement of the lamp's reflection, against the iris's radius",
         value: shift.into(),
@@ -17,7 +17,7 @@ pub(in crate::verify) fn explain_pair(pair: &PairNumbers, reason: Option<Reason>
     Explanation { sentence: sentence(pair, reason) + ".", readings: shift.into_iter().collect(), timing: None }
 }
 
-fn sentence(pair: &PairNumbers, reason: Option<Reason>) -> String {
+fn sentence(pair: &PairReadings, reason: Option<Reason>) -> String {
     let cornea = match pair.glint_shift {
         Some(shift) => format!("The lamp's reflection on the cornea moved {} of the iris's radius", percent(shift)),
         None => "The lamp's reflection on the cornea was not found in both images".to_owned(),

@@ -6,13 +6,17 @@ use crate::numeric::median;
 use crate::reflex::{DEEP_CONSTRICTION, FeatureSet, Response};
 use crate::tissue::Stretch;
 use crate::verify::gates::{MOST_AMPLITUDE, STRETCHES, USUAL_LATENCIES_S};
-use crate::verify::measure::{Measurements, Plan};
+use crate::verify::measure::{Measurements, MeasuringPlan};
 
 /// The pupil's size at each end of the window is the median over this long, so that one bad sample cannot set it.
 const END_SPAN_S: f64 = 0.15;
 
 /// Explains why the capture that was `measured` by `plan` got `reason` or, with none, why it is live.
-pub(in crate::verify) fn explain_reflex(measured: &Measurements, plan: Plan, reason: Option<Reason>) -> Explanation {
+pub(in crate::verify) fn explain_reflex(
+    measured: &Measurements,
+    plan: MeasuringPlan,
+    reason: Option<Reason>,
+) -> Explanation {
     let account = Account { measured, plan, on_s: plan.stimulus.flashes().first().map_or(0.0, |flash| flash.on_s) };
     let fitted = measured.response.as_ref().ok().and_then(|response| {
         account.of_fitted(response, reason).map(|sentence| (sentence, account.readings(response, reason)))
@@ -24,7 +28,7 @@ pub(in crate::verify) fn explain_reflex(measured: &Measurements, plan: Plan, rea
 /// What the sentences are made from.
 struct Account<'a> {
     measured: &'a Measurements,
-    plan: Plan<'a>,
+    plan: MeasuringPlan<'a>,
     /// When the first light came on.
     on_s: f64,
 }
@@ -98,7 +102,7 @@ impl Account<'_> {
             self.samples(needed_s).fold((0, 0), |(all, seen), (_, size)| (all + 1, seen + usize::from(size.is_some())));
         let span = format!("the {all} {} in the {needed_s:.1} s after the light", self.noun());
         let gaps = if seen < all { format!("; the pupil was measured in {seen} of them") } else { String::new() };
-        let (response, footage) = (self.measured.response.as_ref().ok(), self.measured.footage.as_ref());
+        let (response, images) = (self.measured.response.as_ref().ok(), self.measured.images.as_ref());
         match reason.unwrap_or(Reason::FitFailed) {
             Reason::TooShort => {
                 let recorded_s = self.measured.trace.t_s().last().map_or(0.0, |last_s| last_s - self.on_s);
@@ -121,7 +125,7 @@ impl Account<'_> {
             Reason::MovedCloser => format!(
                 "The pupil shrank {} against the iris but only {} in pixels, so it was mostly the iris that grew",
                 percent(response.map_or(0.0, |response| response.curve.amplitude)),
-                percent(footage.map_or(0.0, |footage| footage.own_constriction.max(0.0)))
+                percent(images.map_or(0.0, |images| images.own_constriction.max(0.0)))
             ),
             _ => format!("No usable measurement came of {span}"),
         }
@@ -167,11 +171,11 @@ impl Account<'_> {
     }
 
     fn noun(&self) -> &'static str {
-        if self.measured.footage.is_some() { "frames" } else { "samples" }
+        if self.measured.images.is_some() { "frames" } else { "samples" }
     }
 
     fn stretch(&self) -> Option<&Stretch> {
-        self.measured.footage.as_ref()?.stretch.as_ref()
+        self.measured.images.as_ref()?.stretch.as_ref()
     }
 
     /// The time after the light and the size of each sample in the `span_s` after it.

@@ -7,7 +7,7 @@ use std::ops::RangeInclusive;
 
 use super::Answer;
 use crate::Reason;
-use crate::tissue::{Credit, Stretch, Zone};
+use crate::tissue::{Correlations, Stretch, Zone};
 
 /// The pupil's edge must move this many iris radii, or the outer iris moves by less than the grain of its texture.
 const LEAST_PUPIL_CHANGE: f32 = 0.035;
@@ -110,7 +110,7 @@ fn is_all_tissue(stretch: &Stretch, limits: &Limits) -> bool {
 }
 
 fn moved_rigidly(stretch: &Stretch) -> bool {
-    let is_layer = |credit: &Credit| {
+    let is_layer = |credit: &Correlations| {
         credit.as_rigid >= PLAIN_CORRELATION && credit.rigid_only >= PLAIN_RIGID_CREDIT.max(credit.tissue_only)
     };
     let [_, outer] = stretch.zones;
@@ -128,7 +128,7 @@ mod tests {
     const RIGID: Answer = Answer::Attack(Reason::IrisDidNotStretch);
 
     fn altered(alter: fn(&mut Stretch)) -> Answer {
-        let credit = Credit { as_tissue: 0.75, tissue_only: 0.7, as_rigid: 0.25, rigid_only: 0.1 };
+        let credit = Correlations { as_tissue: 0.75, tissue_only: 0.7, as_rigid: 0.25, rigid_only: 0.1 };
         let mut stretch = Stretch {
             wide_frame: 15,
             narrow_frame: 45,
@@ -155,7 +155,7 @@ mod tests {
         assert_eq!(altered(|it| it.stretch = 0.05), RIGID);
         assert_eq!(altered(|it| it.zones[1].following = 0.0), RIGID);
         assert_eq!(altered(|it| it.zones[1].following = 3.0), RIGID);
-        const LENS: Credit = Credit { as_tissue: 0.4, tissue_only: 0.3, as_rigid: 0.8, rigid_only: 0.75 };
+        const LENS: Correlations = Correlations { as_tissue: 0.4, tissue_only: 0.3, as_rigid: 0.8, rigid_only: 0.75 };
         assert_eq!(altered(|it| it.zones[1].against_loose = LENS), RIGID);
     }
 

@@ -4,19 +4,21 @@
 use super::Answer;
 use crate::Reason;
 use crate::reflex::CurveFeatures;
-use crate::verify::measure::Footage;
+use crate::verify::measure::ImageEvidence;
 
 /// The share of the constriction that must.
 const LEAST_OWN_SHARE: f64 = 0.35;
 
-pub(super) fn check(footage: &Footage, curve: &CurveFeatures) -> Answer {
-    let is_own = footage.own_constriction >= LEAST_OWN_SHARE * curve.amplitude;
+pub(super) fn check(images: &ImageEvidence, curve: &CurveFeatures) -> Answer {
+    let is_own = images.own_constriction >= LEAST_OWN_SHARE * curve.amplitude;
     Answer::Retake(Reason::MovedCloser).unless(is_own || !curve.is_constriction())
 }
 
 #[test]
 fn a_growing_iris_is_no_constriction() {
-    let with = |own_constriction| check(&Footage { own_constriction, ..Footage::default() }, &CurveFeatures::TYPICAL);
+    let with = |own_constriction| {
+        check(&ImageEvidence { own_constriction, ..ImageEvidence::default() }, &CurveFeatures::TYPICAL)
+    };
     assert_eq!(with(0.25), Answer::Pass);
     assert_eq!([0.02, f64::NAN].map(with), [Answer::Retake(Reason::MovedCloser); 2]);
 }

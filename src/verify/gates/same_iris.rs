@@ -11,11 +11,11 @@ pub(super) fn check_pair(is_one_eye: bool) -> Answer {
     Answer::Attack(Reason::DifferentEyes).unless(is_one_eye)
 }
 
-/// `likeness` is the correlation of the two parts of a combined capture, where both show an iris.
-pub(super) fn check_parts(likeness: Option<f32>) -> Answer {
-    match likeness {
-        Some(likeness) if likeness >= SAME_EYE => Answer::Pass,
-        Some(likeness) if likeness < OTHER_EYE => Answer::Attack(Reason::DifferentEyes),
+/// `similarity` is the correlation of the two parts of a combined capture, where both show an iris.
+pub(super) fn check_parts(similarity: Option<f32>) -> Answer {
+    match similarity {
+        Some(similarity) if similarity >= SAME_EYE => Answer::Pass,
+        Some(similarity) if similarity < OTHER_EYE => Answer::Attack(Reason::DifferentEyes),
         _ => Answer::Retake(Reason::SameEyeUnproven),
     }
 }

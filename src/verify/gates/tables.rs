@@ -8,23 +8,23 @@ use super::{
 };
 use crate::Reason;
 use crate::model::PairModel;
-use crate::pair::PairNumbers;
+use crate::pair::PairReadings;
 use crate::reflex::{Answers, Coverage, CurveFeatures, FeatureSet, Response};
-use crate::verify::measure::Footage;
+use crate::verify::measure::ImageEvidence;
 use crate::verify::{Outcome, PairFeatures};
 
-type FootageGate = fn(&Footage, Result<&Response, Reason>) -> Answer;
+type ImageGate = fn(&ImageEvidence, Result<&Response, Reason>) -> Answer;
 
 /// A sequence's images, before its reflex is looked at.
-const FOOTAGE: [FootageGate; 6] = [
-    |footage, _| one_eye::check(footage.is_alone),
-    |footage, response| eye_in_view::check(footage, response.and_then(|it| unmeasured(&it.coverage)).err()),
-    |footage, _| focus::check_sequence(footage.blur),
-    |footage, _| unbroken_track::check(footage),
+const IMAGES: [ImageGate; 6] = [
+    |images, _| one_eye::check(images.is_alone),
+    |images, response| eye_in_view::check(images, response.and_then(|it| unmeasured(&it.coverage)).err()),
+    |images, _| focus::check_sequence(images.blur),
+    |images, _| unbroken_track::check(images),
     |_, response| {
         response.map_or_else(Retake, |response| room_to_constrict::check(response.resting_size, &response.curve))
     },
-    |footage, response| response.map_or_else(Retake, |response| own_constriction::check(footage, &response.curve)),
+    |images, response| response.map_or_else(Retake, |response| own_constriction::check(images, &response.curve)),
 ];
 /// The limits of measurement and of physiology, which no model overrules.
 const REFLEX: [fn(&Coverage, &CurveFeatures) -> Answer; 7] = [
@@ -37,12 +37,12 @@ const REFLEX: [fn(&Coverage, &CurveFeatures) -> Answer; 7] = [
     natural_shape::check,
 ];
 /// A sequence's iris, once its pupil has passed.
-const IRIS: [fn(&Footage, &iris_stretch::Limits) -> Answer; 2] = [
-    |footage, limits| iris_stretch::check(footage.stretch.as_ref(), limits),
-    |footage, _| frame_to_match::check(&footage.best_frames),
+const IRIS: [fn(&ImageEvidence, &iris_stretch::Limits) -> Answer; 2] = [
+    |images, limits| iris_stretch::check(images.stretch.as_ref(), limits),
+    |images, _| frame_to_match::check(&images.best_frames),
 ];
 /// What physics says of a pair on any rig.
-const PAIR: [fn(&PairNumbers) -> Answer; 6] = [
+const PAIR: [fn(&PairReadings) -> Answer; 6] = [
     |pair| one_eye::check(pair.is_alone),
     |pair| different_images::check(pair.is_same_image),
     |pair| no_glare::check(pair),
@@ -58,7 +58,7 @@ pub(in crate::verify) struct ReflexCase<'a> {
     /// For a challenge, the answers to all its flashes.
     pub(in crate::verify) answers: Option<Result<Answers, Reason>>,
     /// For a sequence, what its frames show.
-    pub(in crate::verify) footage: Option<&'a Footage>,
+    pub(in crate::verify) images: Option<&'a ImageEvidence>,
     pub(in crate::verify) features: FeatureSet,
     pub(in crate::verify) least_goodness_of_fit: Option<f64>,
     pub(in crate::verify) is_early: bool,
@@ -67,7 +67,7 @@ pub(in crate::verify) struct ReflexCase<'a> {
 impl ReflexCase<'_> {
     pub(in crate::verify) fn answers_of_gates(&self) -> Vec<Answer> {
         let mut answers: Vec<Answer> = Vec::new();
-        answers.extend(self.footage.iter().flat_map(|footage| FOOTAGE.map(|gate| gate(footage, self.response))));
+        answers.extend(self.images.iter().flat_map(|images| IMAGES.map(|gate| gate(images, self.response))));
         let reflex = |gate: &dyn Fn(&Response) -> Answer| self.response.map_or_else(Retake, gate);
         match self.features {
             FeatureSet::Curve => {
@@ -83,7 +83,7 @@ impl ReflexCase<'_> {
         );
         answers.extend(self.answers.map(|answers| answers.map_or_else(Retake, |it| answers_on_schedule::check(&it))));
         let limits = if self.is_early { &iris_stretch::EARLY } else { &iris_stretch::WHOLE };
-        answers.extend(self.footage.iter().flat_map(|footage| IRIS.map(|gate| gate(footage, limits))));
+        answers.extend(self.images.iter().flat_map(|images| IRIS.map(|gate| gate(images, limits))));
         answers
     }
 
@@ -109,30 +109,30 @@ pub(crate) fn is_plausible(response: &Response) -> bool {
 }
 
 /// The first objection that physics has to a pair, whatever the rig.
-pub(crate) fn pair_physics(pair: &PairNumbers) -> Answer {
+pub(crate) fn pair_physics(pair: &PairReadings) -> Answer {
     PAIR.into_iter().map(|gate| gate(pair)).find(|&answer| answer != Pass).unwrap_or(Pass)
 }
 
 /// A pair, as its gates see it.
 pub(in crate::verify) struct PairCase<'a> {
     /// Its measurements, or why there are none.
-    pub(in crate::verify) numbers: Result<&'a PairNumbers, Reason>,
+    pub(in crate::verify) readings: Result<&'a PairReadings, Reason>,
     pub(in crate::verify) model: Option<&'a PairModel>,
 }
 
 impl PairCase<'_> {
     pub(in crate::verify) fn features(&self) -> Result<PairFeatures, Reason> {
-        self.model.ok_or(Reason::RigNotCalibrated)?.rig.features(self.numbers?)
+        self.model.ok_or(Reason::RigNotCalibrated)?.rig.features(self.readings?)
     }
 
     pub(in crate::verify) fn answers_of_gates(&self) -> [Answer; 2] {
         let on_rig = |features: PairFeatures| lens_reflection::check(features.f1, self.answer_if_low());
-        [self.numbers.map_or_else(Retake, pair_physics), self.features().map_or_else(Retake, on_rig)]
+        [self.readings.map_or_else(Retake, pair_physics), self.features().map_or_else(Retake, on_rig)]
     }
 
     /// Whether the pair is sharp enough for missing evidence to count against it.
     pub(in crate::verify) fn answer_if_low(&self) -> Answer {
-        let focus = self.numbers.map_or(f64::NAN, |numbers| numbers.focus);
+        let focus = self.readings.map_or(f64::NAN, |readings| readings.focus);
         focus::check_on_rig(focus, self.model.map_or(f64::NAN, |model| model.rig.soft_focus))
     }
 }
@@ -142,11 +142,11 @@ pub(in crate::verify) struct CombinedCase {
     /// The verdict on each, and its reason.
     pub(in crate::verify) parts: [(Outcome, Option<Reason>); 2],
     /// The correlation of their irises, where both show one.
-    pub(in crate::verify) likeness: Option<f32>,
+    pub(in crate::verify) similarity: Option<f32>,
 }
 
 impl CombinedCase {
     pub(in crate::verify) fn answers_of_gates(&self) -> [Answer; 2] {
-        [parts::check(self.parts), same_iris::check_parts(self.likeness)]
+        [parts::check(self.parts), same_iris::check_parts(self.similarity)]
     }
 }

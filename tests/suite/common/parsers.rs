@@ -3,13 +3,14 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use irislive::capture::{Arriving, Flash, Limits, Picture, Streaming, Timing, TraceFile, Unlimited};
+use irislive::capture::{Flash, Limits, Picture, Timing, TraceFile};
+use irislive::internals::{Arriving, DecodedFrame, PairFeatures, Streaming, Unlimited};
 use irislive::internals::{Event, Fields, Method, MultipartParser, Value, read_scores};
 use irislive::model::Model;
 use irislive::rates::{Summary, Target};
 use irislive::simulate::{Behaviour, Recording};
 use irislive::study::Manifest;
-use irislive::verify::{Judge, Options, PairFeatures, Prepared, Sequence, Stimulus, Verdict, inspect};
+use irislive::verify::{Judge, Options, Sequence, Stimulus, Verdict, inspect};
 
 fn limits() -> Limits {
     Limits { max_side: 256, max_frames: 16, max_frame_bytes: 1 << 20, max_bytes: 1 << 22, ..Limits::default() }
@@ -44,11 +45,11 @@ fn arrive(bytes: &[u8], piece_bytes: usize) -> irislive::Result<Verdict> {
     let (mut sequence, timing) = (Sequence::default(), Timing::Rate(10.0));
     for mut piece in bytes.chunks(piece_bytes) {
         while let Some(frame) = clip.read(&mut piece)? {
-            sequence.push(Prepared::new(&frame, true)?);
+            sequence.push(DecodedFrame::new(&frame, true)?);
         }
     }
     for item in clip.finish(None, &limits(), Arc::new(Unlimited))?.until(timing.clone(), 0.15) {
-        sequence.push(item.and_then(|(frame, is_needed)| Prepared::new(&frame, is_needed))?);
+        sequence.push(item.and_then(|(frame, is_needed)| DecodedFrame::new(&frame, is_needed))?);
     }
     assert!(sequence.frame_count() <= limits().max_frames);
     Judge::default().sequence(&sequence, &timing, &Stimulus::Light(Flash::at(0.0)))

@@ -54,13 +54,13 @@ pub fn all_windows(data: &Path) -> Vec<TraceSample> {
 /// Those windows as the built-in model is trained on them. Only exactly timed reflexes of the guided depth count
 /// towards its rates.
 pub fn for_training(windows: &[TraceSample]) -> Vec<TraceSample> {
-    let prepared = |sample: &TraceSample| match sample.is_exact {
+    let decoded_frame = |sample: &TraceSample| match sample.is_exact {
         true => {
             Some(TraceSample { is_exact: !sample.label.is_live() || depth(sample) >= GUIDED_DEPTH, ..sample.clone() })
         }
         false => realigned(sample),
     };
-    windows.iter().filter_map(prepared).collect()
+    windows.iter().filter_map(decoded_frame).collect()
 }
 
 fn is_mostly_measured(sample: &TraceSample) -> bool {

@@ -87,7 +87,7 @@ fn every_lossless_image_form_decodes_to_the_same_frame() {
     for (name, file) in forms {
         assert!(decoded(file, None) == *frame, "{name}");
     }
-    let raw = Some(RawShape { width: 640, height: 480 });
+    let raw = RawShape::new(640, 480).ok();
     assert!(decoded(frame.pixels().to_vec(), raw) == *frame);
     assert!(decoded(deep(4).into_iter().flat_map(u16::to_le_bytes).collect(), raw) == *frame);
 }

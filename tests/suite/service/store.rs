@@ -146,7 +146,7 @@ async fn a_file_that_is_no_database_is_named_as_such_and_left_alone() {
 
 #[test]
 fn format_one_models_open_and_score_as_they_did() {
-    let features = irislive::verify::PairFeatures { distance_mm: 300.0, f1: 11.0, band_changes: [1.0, 0.4, 0.2] };
+    let features = irislive::internals::PairFeatures { distance_mm: 300.0, f1: 11.0, band_changes: [1.0, 0.4, 0.2] };
     let scores = [
         fixture("reflex").reflex().unwrap().svm.decide(&[-1.3, 0.25, -1.2, 1.1, 0.1, -3.5]),
         fixture("fused").pair().unwrap().score(&features),

@@ -3,7 +3,8 @@
 
 use std::sync::Arc;
 
-use irislive::capture::{Arriving, Clip, Frame, Limits, RawShape, Streaming, Unlimited};
+use irislive::capture::{Clip, Frame, Limits, RawShape};
+use irislive::internals::{Arriving, Streaming, Unlimited};
 use irislive::{Code, Result};
 
 use crate::common::server::Server;
@@ -83,9 +84,14 @@ fn motion_jpeg_is_cut_at_its_frames_whatever_lies_in_or_between_them() {
     };
     let served = |image: &Vec<u8>| [b"--frame\r\nContent-Type: image/jpeg\r\n\r\n", &image[..], b"\r\n"].concat();
     let padded = |image: &Vec<u8>| [&image[..], &[0; 5000]].concat();
-    let forms: [&dyn Fn(&Vec<u8>) -> Vec<u8>; 4] = [&Vec::clone, &with_thumbnail, &served, &padded];
-    for (save, piece_bytes) in forms.into_iter().zip([usize::MAX, 1, 7, 300]) {
-        assert_eq!(arrive(&images.each_ref().map(save).concat(), piece_bytes), Ok((vec![40, 80, 120], 3)));
+    let forms = [
+        images.clone(),
+        images.each_ref().map(with_thumbnail),
+        images.each_ref().map(served),
+        images.each_ref().map(padded),
+    ];
+    for (saved, piece_bytes) in forms.into_iter().zip([usize::MAX, 1, 7, 300]) {
+        assert_eq!(arrive(&saved.concat(), piece_bytes), Ok((vec![40, 80, 120], 3)));
     }
 }
 
@@ -102,7 +108,7 @@ fn motion_jpeg_never_loses_a_frame_in_silence() {
 
 #[test]
 fn one_file_of_raw_frames_is_read_at_either_depth() {
-    let (folder, shape) = (tempfile::tempdir().unwrap(), RawShape::from_fields(Some(640), Some(480)).unwrap());
+    let (folder, shape) = (tempfile::tempdir().unwrap(), RawShape::new(640, 480).ok());
     let read = |bytes: Vec<u8>| {
         std::fs::write(folder.path().join("all.raw"), bytes).unwrap();
         let clip = Clip::open(&folder.path().join("all.raw"), shape, &Limits::default())?;

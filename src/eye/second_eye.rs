@@ -22,45 +22,45 @@ const LEAST_IRIS_SUPPORT: f32 = 0.2;
 const LEAST_JOINT_SUPPORT: f32 = 1.05;
 const LEAST_SIZE_SHARE: f32 = 0.25;
 
-/// Whether an eye has the frame to itself.
+/// Whether a frame holds a second eye.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Company {
-    /// No other was found, in this frame or in an earlier one that looks the same.
-    Alone,
+pub enum SecondEye {
+    /// None was found, in this frame or in an earlier one that looks the same.
+    Absent,
     /// The scene has changed since it was last searched. A later frame will be.
     Unchecked,
     /// A second eye is in view.
-    SecondEye,
+    InView,
 }
 
 /// Watches the surroundings of one eye through a sequence.
 #[derive(Clone, Debug, Default)]
-pub struct Lookout {
+pub struct SecondEyeDetector {
     /// The last search: the frame's thumbnail, and what was found.
-    searched: Option<(Thumbnail, Company)>,
+    searched: Option<(Thumbnail, SecondEye)>,
     frames_since_search: u32,
 }
 
-impl Lookout {
-    /// The company that `iris` has in the next frame.
-    pub(crate) fn check(&mut self, frame: &Frame, thumbnail: &Thumbnail, iris: &Iris) -> Company {
+impl SecondEyeDetector {
+    /// Whether the next frame holds an eye besides `iris`.
+    pub(crate) fn check(&mut self, frame: &Frame, thumbnail: &Thumbnail, iris: &Iris) -> SecondEye {
         let own = iris.outline.scaled(OWN_REACH);
         self.frames_since_search += 1;
         match &self.searched {
-            Some((earlier, company)) if !has_changed(frame, &own, earlier, thumbnail) => *company,
-            Some(_) if self.frames_since_search < FRAMES_BETWEEN_SEARCHES => Company::Unchecked,
+            Some((earlier, found)) if !has_changed(frame, &own, earlier, thumbnail) => *found,
+            Some(_) if self.frames_since_search < FRAMES_BETWEEN_SEARCHES => SecondEye::Unchecked,
             _ => {
-                let company = Company::of(frame, iris);
-                (self.searched, self.frames_since_search) = (Some((thumbnail.clone(), company)), 0);
-                company
+                let found = SecondEye::search(frame, iris);
+                (self.searched, self.frames_since_search) = (Some((thumbnail.clone(), found)), 0);
+                found
             }
         }
     }
 }
 
-impl Company {
+impl SecondEye {
     /// Searches `frame` for an eye besides `iris`. It is held to its own size and contrast, not to the first one's.
-    pub fn of(frame: &Frame, iris: &Iris) -> Self {
+    pub fn search(frame: &Frame, iris: &Iris) -> Self {
         let is_second_eye = |(other, pupil): (Iris, Pupil)| {
             let (radius, own_radius) = (other.outline.radius(), iris.outline.radius());
             other.support >= LEAST_IRIS_SUPPORT
@@ -70,9 +70,9 @@ impl Company {
         };
         let mut eyes = plain_eyes(frame, Some(iris.outline));
         if eyes.any(|eye| eye.iris.is_some_and(|other| is_second_eye((other, eye.pupil)))) {
-            Self::SecondEye
+            Self::InView
         } else {
-            Self::Alone
+            Self::Absent
         }
     }
 }
