@@ -35,6 +35,7 @@ mod timing;
 mod trace;
 mod trace_file;
 mod video;
+mod video_decoder;
 mod y4m;
 
 #[cfg(feature = "server")]

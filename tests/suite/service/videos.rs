@@ -239,3 +239,25 @@ fn motion_jpeg_in_an_avi_needs_no_ffmpeg_and_a_dropped_frame_keeps_its_time() {
     );
     assert!(command(folder.path(), "track a.avi").env("PATH", "").output().unwrap().status.success());
 }
+
+#[test]
+#[ignore = "needs ffmpeg"]
+fn every_pixel_format_and_range_gives_the_greys_that_ffmpeg_does() {
+    let folder = tempfile::tempdir().unwrap();
+    let (here, source) = (folder.path(), "-f lavfi -i testsrc2=size=64x48:rate=10:duration=0.2");
+    let forms = [
+        "yuv420p -c:v libx264",
+        "yuvj420p -c:v libx264",
+        "yuv444p -color_range pc -c:v ffv1",
+        "yuv422p -color_range tv -c:v ffv1",
+        "gray -color_range tv -c:v ffv1",
+        "rgb24 -c:v libx264rgb",
+    ];
+    for form in forms {
+        ffmpeg(here, &format!("{source} -pix_fmt {form} a.mkv"));
+        ffmpeg(here, "-i a.mkv -pix_fmt gray -f rawvideo a.raw");
+        let clip = Clip::open(&here.join("a.mkv"), None, &Limits::default()).unwrap();
+        let greys: Vec<u8> = clip.flat_map(|frame| frame.unwrap().picture.decode().unwrap().into_bytes()).collect();
+        assert!(greys == std::fs::read(here.join("a.raw")).unwrap(), "{form}");
+    }
+}
