@@ -14,7 +14,7 @@ use tokio::time::{sleep, timeout};
 use super::connections::Connection;
 use super::observe::{RequestId, grpc_timeout};
 use crate::error::fail;
-use crate::service::{Call, Credentials, IDEMPOTENCY_KEY, Method, Service, Upload, seconds};
+use crate::service::{Call, Credentials, IDEMPOTENCY_KEY, Method, Service, Upload, UploadTurn, seconds};
 use crate::{Code, Error, Result};
 
 /// Room above the limit on a capture's bytes for fields and framing: this much in all, and this much more a frame.
@@ -40,6 +40,7 @@ pub(crate) struct IncomingRequest {
     read: usize,
     /// Bytes since the last pause.
     burst: usize,
+    turn: UploadTurn,
 }
 
 /// Identifies and admits a request, before any of its body is read.
@@ -62,7 +63,8 @@ pub(crate) async fn admit(
     let request_id = head.extensions.get::<RequestId>().map(|id| id.0.clone()).unwrap_or_default();
     let call = service.admit(method, caller, request_id, grpc_timeout(&head.headers)).await?;
     let length = body.body.size_hint().exact().map(|length| length as usize);
-    let intake = IncomingRequest { head, call: call.clone(), body, length, read: 0, burst: 0 };
+    let intake =
+        IncomingRequest { head, call: call.clone(), body, length, read: 0, burst: 0, turn: call.upload_turn() };
     intake.check_length(length.unwrap_or(0))?;
     call.set_busy(length.map_or(method == Method::Sequence, |length| length >= BUSY_BYTES));
     let mut upload = Upload::new(call);
@@ -84,6 +86,7 @@ impl IncomingRequest {
         // Tiny chunks that are all there already must not keep this thread from other requests.
         tokio::task::coop::consume_budget().await;
         if self.read >= BUSY_BYTES {
+            self.turn.wait(self.read).await;
             self.call.yield_to_other_keys().await;
         }
         let stall = seconds(self.call.service.config.stall_timeout_s);
@@ -93,14 +96,14 @@ impl IncomingRequest {
             None => match timeout(PAUSE, self.body.body.frame()).await {
                 Ok(frame) => Ok(frame),
                 Err(_) => {
-                    self.burst = 0;
+                    (self.burst, self.turn) = (0, UploadTurn::GivenUp);
                     self.call.set_busy(false);
                     timeout(stall - PAUSE, self.body.body.frame()).await
                 }
             },
         };
         if !matches!(frame, Ok(Some(Ok(_)))) {
-            self.body.client = ClientState::Done;
+            (self.body.client, self.turn) = (ClientState::Done, UploadTurn::GivenUp);
         }
         let chunk = match frame {
             Err(_) => fail!(Timeout, "the upload sent nothing for {} s (--stall-timeout-s)", stall.as_secs()),

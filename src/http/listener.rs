@@ -31,9 +31,10 @@ use crate::{Error, Result};
 const IDLE: Duration = Duration::from_secs(75);
 /// When the drain starts, a request that is already on its way has this long to arrive.
 const LAST_ARRIVAL: Duration = Duration::from_millis(200);
-/// HTTP/2 windows that let a few frames be under way while the last is measured.
-const STREAM_WINDOW_BYTES: u32 = 1 << 20;
-const CONNECTION_WINDOW_BYTES: u32 = 8 << 20;
+/// The HTTP/2 window of one call, which lets the next frame be under way while the last is measured.
+const STREAM_WINDOW_BYTES: u32 = 512 << 10;
+/// The window of a connection. Calls that wait for their turn to be read fill their own, and must leave room for others.
+const CONNECTION_WINDOW_BYTES: u32 = 64 * STREAM_WINDOW_BYTES;
 /// The largest read, and so the most that a connection holds with no request.
 const READ_BYTES: u32 = 256 << 10;
 /// Connections that the kernel holds until they are accepted.

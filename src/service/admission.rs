@@ -42,7 +42,8 @@ impl Service {
             true => Vec::new(),
             false => vec![resources.acquire(Need::Request).await?, resources.acquire(Need::Memory(BASE_BYTES)).await?],
         };
-        let (service, started, semaphores) = (self.clone(), Instant::now(), self.key_limits.of(&caller));
+        let (service, started, semaphores) =
+            (self.clone(), Instant::now(), self.key_limits.of(&caller, self.config.workers()));
         Ok(Arc::new(Call {
             service,
             method,

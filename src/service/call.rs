@@ -7,7 +7,7 @@ use super::job_budget::JobBudget;
 use super::key_limits::KeySemaphores;
 use super::metrics::record_stage;
 use super::resources::{Need, Permit, RequestResources};
-use super::{Caller, Method, Service};
+use super::{Caller, Method, Service, UploadTurn};
 use crate::{Code, Error, Result};
 
 /// An admitted request. Dropping it gives back its place.
@@ -63,6 +63,11 @@ impl Call {
             let _turn = self.semaphores.uploads.acquire().await;
             tokio::task::yield_now().await;
         }
+    }
+
+    /// Its place in the queue of its key's fast uploads.
+    pub(crate) fn upload_turn(&self) -> UploadTurn {
+        UploadTurn::Unasked(self.semaphores.upload_turns.clone())
     }
 
     /// The request's budget, for its jobs.

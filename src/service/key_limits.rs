@@ -10,6 +10,9 @@ use super::{Caller, lock};
 /// One key has at most this many database calls under way, so that another key's never queues behind more.
 const DATABASE_CALLS_A_KEY: usize = 16;
 
+/// A key has an upload turn for each worker and this many more, so that frames are ready while one waits for its socket.
+const SPARE_UPLOAD_TURNS: usize = 1;
+
 /// The semaphores of every key that has called.
 #[derive(Default)]
 pub(super) struct KeyLimits(Mutex<HashMap<Arc<str>, Arc<KeySemaphores>>>);
@@ -20,12 +23,19 @@ pub(super) struct KeySemaphores {
     pub(super) database: Semaphore,
     /// One permit, which its large uploads pass round while other keys are calling.
     pub(super) uploads: Semaphore,
+    /// One permit for each of its fast uploads that is being read.
+    pub(super) upload_turns: Arc<Semaphore>,
 }
 
 impl KeyLimits {
-    pub(super) fn of(&self, caller: &Caller) -> Arc<KeySemaphores> {
-        let new =
-            || Arc::new(KeySemaphores { database: Semaphore::new(DATABASE_CALLS_A_KEY), uploads: Semaphore::new(1) });
+    pub(super) fn of(&self, caller: &Caller, workers: usize) -> Arc<KeySemaphores> {
+        let new = || {
+            Arc::new(KeySemaphores {
+                database: Semaphore::new(DATABASE_CALLS_A_KEY),
+                uploads: Semaphore::new(1),
+                upload_turns: Arc::new(Semaphore::new(workers + SPARE_UPLOAD_TURNS)),
+            })
+        };
         lock(&self.0).entry(caller.id.clone()).or_insert_with(new).clone()
     }
 }

@@ -48,6 +48,7 @@ mod state;
 mod stream;
 mod telemetry;
 mod upload;
+mod upload_turn;
 
 pub use config::Config;
 pub use state::Service;
@@ -73,6 +74,7 @@ pub(crate) use reload::Reloaded;
 pub(crate) use signing::{PublicKeys, SigningKeys};
 pub(crate) use telemetry::Telemetry;
 pub(crate) use upload::Upload;
+pub(crate) use upload_turn::UploadTurn;
 
 use pool::Pool;
 use requests::{JudgeChoice, Light, PairRequest, SequenceRequest, TraceRequest};
