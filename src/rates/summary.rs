@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{OperatingPoint, Scores};
+use super::{OperatingPoint, RULED_OUT, Scores};
 
 /// The APCERs at which BPCER10, BPCER20 and BPCER100 are read.
 const PUBLISHED_APCERS: [f64; 3] = [0.1, 0.05, 0.01];
@@ -27,7 +27,7 @@ impl Summary {
     #[doc(hidden)]
     pub fn of(scores: &Scores) -> Self {
         let point = |share: f64| {
-            let threshold = scores.threshold_for_apcer(share).filter(|_| !scores.live.is_empty())?;
+            let threshold = published_threshold(scores, share).filter(|_| !scores.live.is_empty())?;
             Some(OperatingPoint::at(scores, format!("apcer:{share}"), threshold))
         };
         let points = PUBLISHED_APCERS.map(point);
@@ -41,6 +41,16 @@ impl Summary {
     }
 }
 
+/// The threshold for an APCER of `share`. Published figures put it at the next attack's own score. Where the gates alone
+/// meet the share, that score can lie far among the live ones, so the threshold then stays just above the ruled-out.
+fn published_threshold(scores: &Scores, share: f64) -> Option<f64> {
+    let of_species = scores.attacks.values().map(|trials| match trials.lowest_threshold_accepting(share) {
+        lowest if lowest == RULED_OUT.next_up() => lowest,
+        _ => trials.threshold_accepting(share),
+    });
+    of_species.reduce(f64::max)
+}
+
 impl std::fmt::Display for Summary {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         for (name, rate) in self.named() {
@@ -48,4 +58,12 @@ impl std::fmt::Display for Summary {
         }
         Ok(())
     }
+}
+
+#[test]
+fn attacks_that_are_ruled_out_cost_no_live_capture() {
+    let live = (0..100).map(|index| (None, None, f64::from(index)));
+    let attacks = (0..100).map(|index| (Some("print"), None, if index < 98 { RULED_OUT } else { 50.0 }));
+    let summary = Summary::of(&Scores::gather(live.chain(attacks)));
+    assert_eq!([summary.bpcer10, summary.bpcer20, summary.bpcer100], [Some(0.0), Some(0.0), Some(0.51)]);
 }
