@@ -87,7 +87,7 @@ fn iris_texture(eyes: &[&MeasuredEye]) -> Check {
 
 pub(super) fn focus(blur: f64) -> Check {
     let meaning = format!(
-        "The pupil's edge is {:.0}% of the iris's radius wide; up to {:.0}% is fine.",
+        "The pupil's edge is {:.1}% of the iris's radius wide; up to {:.0}% is fine.",
         100.0 * blur,
         100.0 * MOST_BLUR
     );

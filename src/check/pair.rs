@@ -31,8 +31,8 @@ pub fn pair(capture: &PairCapture) -> Result<Report> {
             return Ok(Report::of("No pair was measured", vec![Check::unmeasured("eye_in_view", reason.message())]));
         }
     };
-    let patch = Patch::of(&side.frame, &side.pupil, &side.iris);
-    let [glare, lids] = images::glare_and_lids([&patch].into_iter());
+    let [centre_patch, side_patch] = [&centre, &side].map(|view| Patch::of(&view.frame, &view.pupil, &view.iris));
+    let [glare, lids] = images::glare_and_lids([&side_patch].into_iter());
     let glare = match readings.has_glare && glare.ok {
         true => Check { ok: false, advice: crate::Reason::Glare.message().into(), ..glare },
         false => glare,
@@ -40,7 +40,7 @@ pub fn pair(capture: &PairCapture) -> Result<Report> {
     let checks = vec![
         images::one_eye(readings.is_alone),
         images::iris_size(2.0 * readings.iris_radius_px),
-        focus(&patch, readings.least_focus),
+        focus([&centre_patch, &side_patch], readings.least_focus),
         glare,
         lids,
         first_purkinje([&centre, &side]),
@@ -52,8 +52,8 @@ pub fn pair(capture: &PairCapture) -> Result<Report> {
 }
 
 /// The paper's `focus_value` is what a verdict asks for, but a bright glint or noise keeps it high in a blurred image.
-fn focus(side: &Patch, focus_value: f64) -> Check {
-    let by_edge = images::focus(side.pupil_edge_width().into());
+fn focus([centre, side]: [&Patch; 2], focus_value: f64) -> Check {
+    let by_edge = images::focus(centre.pupil_edge_width().max(side.pupil_edge_width()).into());
     if !by_edge.ok || focus_value >= LEAST_FOCUS.into() {
         return by_edge;
     }

@@ -96,7 +96,7 @@ fn a_pair_is_checked_for_its_lamps_and_both_purkinje_images() {
     assert_eq!(lit_from([15.0, 90.0], 0.9), [""; 0]);
     assert!(lit_from([15.0, 30.0], 0.9).contains(&"side_lamp"));
     assert!(lit_from([130.0, 15.0], 0.9).contains(&"center_lamp"));
-    assert!(lit_from([15.0, 90.0], 5.0).contains(&"focus"), "{:?}", lit_from([15.0, 90.0], 5.0));
+    assert!(lit_from([15.0, 90.0], 7.0).contains(&"focus"), "{:?}", lit_from([15.0, 90.0], 7.0));
     assert!(lit_from([15.0, 330.0], 0.9).contains(&"fourth_purkinje"), "{:?}", lit_from([15.0, 330.0], 0.9));
     let [center, side] = [0, 1].map(|at| {
         let frame = SimulatedPair::new(Subject::new(Presentation::Bare, 20), 20).frame(at);

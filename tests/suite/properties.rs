@@ -56,7 +56,8 @@ proptest! {
         let trace = Trace::new((0..sizes.len()).map(|at| at as f64 / 30.0).collect(), sizes.into_iter().map(Some)).unwrap();
         match Judge::default().trace(&trace, &Stimulus::Light(Flash { on_s: 0.1, off_s })) {
             Ok(verdict) => prop_assert!(verdict.verdict != Outcome::Live && verdict.score.is_none_or(f64::is_finite)),
-            Err(error) => prop_assert!(error.message.contains("two eyes")),
+            Err(error) if off_s.is_some_and(|off_s| !off_s.is_finite() || off_s <= 0.1) => prop_assert!(error.to_string().contains("light_off_s"), "{error}"),
+            Err(error) => prop_assert!(error.message.contains("two eyes"), "{error}"),
         }
     }
 

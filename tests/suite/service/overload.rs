@@ -109,6 +109,9 @@ fn a_request_holds_sixteen_megabytes_and_eight_kilobytes_a_frame_at_most() {
         let folder = tempfile::tempdir().unwrap();
         let process = Process::start(folder.path(), "--workers 2");
         let idle = process.kilobytes("VmRSS");
+        // The rest is the program's code, whose size depends on how it was built.
+        let idle_data = process.kilobytes("RssAnon");
+        assert!(idle_data < 16_000, "{idle_data} kB of data while idle");
         // The fields come last, so that no frame can be skipped.
         let frames = LIVE.iter().cycle().take(count).map(|frame| frame.to_pgm());
         let reply = process.client.form(
@@ -117,7 +120,7 @@ fn a_request_holds_sixteen_megabytes_and_eight_kilobytes_a_frame_at_most() {
         );
         let held = process.kilobytes("VmHWM") - idle;
         println!("{count} frames: {held} kB over an idle {idle} kB");
-        assert!(reply.verdict() == "live" && held < 16_000 + 8 * count && idle < 40_000, "{held} kB over {idle} kB");
+        assert!(reply.verdict() == "live" && held < 16_000 + 8 * count, "{held} kB over {idle} kB");
     }
 }
 
