@@ -1,5 +1,5 @@
-# docker build -t irislive .                          frames, archives and traces
-# docker build -t irislive:ffmpeg --target ffmpeg .   compressed video too
+# docker build -t irislive .                          frames, archives, Motion JPEG and traces
+# docker build -t irislive:ffmpeg --target ffmpeg .   H.264 and other compressed video too
 #
 # The runtime image must be Debian-like, with a C library no older than the build image's.
 ARG BUILD_IMAGE=rust:1.95-slim-bookworm
