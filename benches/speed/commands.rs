@@ -3,6 +3,7 @@
 use std::fmt::Write;
 use std::path::Path;
 
+use irislive::simulate::{Behaviour, Recording};
 use rand::{RngExt, SeedableRng};
 
 use crate::binary::{self, Server};
@@ -19,6 +20,12 @@ pub fn run() {
         "verify long.json",
         "verify film --fps 30 --light-on-s 0.5 --report report.html",
         "verify-pair pair/center.pgm pair/side.pgm --model simulated-rig",
+        "check short.json",
+        "check long.json",
+        "check film --fps 30",
+        "check pair/center.pgm pair/side.pgm",
+        "verify export.csv --light-on-s 0.5 --time-column clock --size-column mm --time-unit us --rows eye=left",
+        "check export.csv --time-column clock --size-column mm --time-unit us --rows eye=left",
         "locate small.pgm",
         "locate large.pgm",
         "track film",
@@ -36,6 +43,7 @@ pub fn run() {
         "simulate sequences sequences --subjects 12 --format pgm",
         "evaluate sequences/manifest.csv --report report.html",
         "train sequences/manifest.csv --name reflex --out reflex.json",
+        "evaluate sequences/manifest.csv --compare reflex-default --model model.json",
         "simulate pairs pairs --subjects 10 --format pgm",
         "evaluate pairs/manifest.csv --model simulated-rig --experiment",
         "train pairs/manifest.csv --name pair --out pair.json",
@@ -59,6 +67,17 @@ fn write_inputs(folder: &Path) {
     save("small.pgm", frame.to_pgm());
     save("large.pgm", enlarged(frame, 6).to_pgm());
     let mut rng = rand_pcg::Pcg64Mcg::seed_from_u64(1);
+    // Ten minutes of both eyes at 200 samples a second, with a reflex every five seconds.
+    let (mut export, mut recording) = ("clock,eye,mm\n".to_owned(), Recording::new(Behaviour::Live, 11));
+    (recording.fps, recording.duration_s, recording.flashes[0].off_s) = (200.0, 5.0, Some(0.75));
+    for (start_s, trace) in
+        std::iter::repeat_n(recording.trace().unwrap(), 120).enumerate().map(|(at, it)| (5.0 * at as f64, it))
+    {
+        for (micros, size) in trace.measured().map(|(t_s, size)| (1e6 * (start_s + t_s), size)) {
+            writeln!(export, "{micros:.0},left,{size:.5}\n{micros:.0},right,{size:.5}").unwrap();
+        }
+    }
+    save("export.csv", export.into_bytes());
     for (name, rows) in [("few.csv", 1000), ("many.csv", 1_000_000)] {
         let mut file = "claimed_id,is_bonafide,attack_type,score\n".to_owned();
         for row in 0..rows {

@@ -73,6 +73,7 @@ pub fn run() {
         show(&name("pair"), timed("/v1/verify/pair", &mut form), call!(verify_pair, request.clone()));
 
         let files: Vec<_> = frames.iter().flat_map(file).collect();
+        show(&name("check of 90 frames"), timed("/v1/check", form.add("fps", "30").add_all("frame", &files)), None);
         form.add("fps", "30").add("light_on_s", "0.5").add("pair_model", SIMULATED_RIG);
         form.add_all("center", &center).add_all("side", &side).add_all("frame", &files);
         let first = proto::CombinedRequest {
