@@ -88,16 +88,18 @@ fn each_check_of_a_trace_fails_alone_on_one_that_is_made_to_fail_it() {
 #[test]
 fn a_pair_is_checked_for_its_lamps_and_both_purkinje_images() {
     let subject = Subject::new(Presentation::Bare, 20);
-    let lit_from = |lamps_mm: [f32; 2], blur_px: f32| {
-        let shot = |x: f32| Shot { lamp_mm: Point { x, y: 12.0 }, blur_px, ..Shot::of(&subject) };
+    let with_pupil = |dilation: f32, lamps_mm: [f32; 2], blur_px: f32| {
+        let shot = |x: f32| Shot { lamp_mm: Point { x, y: 12.0 }, blur_px, dilation, ..Shot::of(&subject) };
         let [center, side] = lamps_mm.map(|x| subject.render(&shot(x), &mut rng(x as u64)));
         failed(&check::pair(&PairCapture::new(center, side).unwrap()).unwrap())
     };
+    let lit_from = |lamps_mm, blur_px| with_pupil(subject.resting_dilation, lamps_mm, blur_px);
     assert_eq!(lit_from([15.0, 90.0], 0.9), [""; 0]);
     assert!(lit_from([15.0, 30.0], 0.9).contains(&"side_lamp"));
     assert!(lit_from([130.0, 15.0], 0.9).contains(&"center_lamp"));
-    assert!(lit_from([15.0, 90.0], 7.0).contains(&"focus"), "{:?}", lit_from([15.0, 90.0], 7.0));
-    assert!(lit_from([15.0, 330.0], 0.9).contains(&"fourth_purkinje"), "{:?}", lit_from([15.0, 330.0], 0.9));
+    assert!(lit_from([15.0, 90.0], 5.0).contains(&"focus"), "{:?}", lit_from([15.0, 90.0], 5.0));
+    // The iris of a narrow pupil hides the lens's reflection of a lamp that is far to the side.
+    assert!(with_pupil(0.22, [15.0, 330.0], 0.9).contains(&"fourth_purkinje"));
     let [center, side] = [0, 1].map(|at| {
         let frame = SimulatedPair::new(Subject::new(Presentation::Bare, 20), 20).frame(at);
         painted(&frame, |_, _, grey| grey.min(110))
