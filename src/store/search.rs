@@ -70,7 +70,7 @@ impl Store {
     pub async fn search(&self, search: &Search) -> Result<Page> {
         timed(async {
             let (select, values) = search.to_sql().map_err(sqlx::Error::Encode)?;
-            // PostgreSQL soon gives a decoded_frame statement one plan for all values. A plan that suits the common verdict
+            // PostgreSQL soon gives a prepared statement one plan for all values. A plan that suits the common verdict
             // `live` would read the whole table for the rare `attack`.
             let mut found =
                 sqlx::query_as_with::<_, Row, _>(AssertSqlSafe(select), values).persistent(false).fetch(&self.readers);

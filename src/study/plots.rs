@@ -13,7 +13,7 @@ use crate::{Code, Error, Result};
 
 const LIVE: RGBColor = RGBColor(0, 114, 178);
 const ATTACK: RGBColor = RGBColor(213, 94, 0);
-/// Okabe and Ito's colours, which stay apart for colour-out_of_fold readers.
+/// Okabe and Ito's colours, which stay apart for colour-blind readers.
 const OTHERS: [RGBColor; 6] =
     [ATTACK, RGBColor(0, 158, 115), RGBColor(204, 121, 167), LIVE, RGBColor(230, 159, 0), RGBColor(86, 180, 233)];
 /// The rates marked on a DET curve's axes. Its ends are the first and the last.

@@ -13,7 +13,7 @@ use crate::capture::{Clip, ClipFrame, Timing};
 /// With more frames than this waiting to be tracked, a thread that brings another waits for the tracker.
 const MOST_WAITING: usize = 16;
 
-/// Takes decoded_frame frames from many threads in any order, and tracks them in sequence.
+/// Takes decoded frames from many threads in any order, and tracks them in sequence.
 ///
 /// The thread that brings the frame whose turn it is tracks that one and all that are waiting behind it. The others
 /// leave theirs and go on decoding. So once the calls for the first `n` frames have returned, those frames are tracked.
