@@ -79,6 +79,8 @@ impl Ffmpeg {
             .args(["-protocol_whitelist", "file", "-format_whitelist", demuxer, "-f", demuxer])
             // This reads an AVI by its index. Otherwise a damaged frame is skipped, and every later one comes too early.
             .args(["-fflags", "+sortdts"])
+            // This keeps the file's own times. Otherwise a jump in an MPEG-TS is closed, and two moments look like one.
+            .args(["-copyts", "-start_at_zero"])
             .args(["-max_pixels", &max_pixels, "-threads", "2", "-i", "file:/dev/stdin", "-map", "0:v:0"])
             .args(output_options)
             .arg("pipe:1")

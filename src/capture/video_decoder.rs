@@ -13,15 +13,16 @@ use crate::Result;
 
 /// What is logged as an error of sound clips: H.264 that was trimmed without being coded again, and webcams' MJPEG.
 const HARMLESS: [&str; 2] = ["mmco: unref short failure", "unable to decode APP fields"];
+/// What the H.265 and MPEG-4 decoders log when they make up a missing frame, so as to decode those that build on it.
+const MADE_UP_FRAME: [&str; 2] = ["Could not find ref with POC", "warning: first frame is no keyframe"];
 /// What the decoders log of the frames before the first key frame.
-const NO_KEY_FRAME_YET: [&str; 8] = [
+const NO_KEY_FRAME_YET: [&str; 7] = [
     "non-existing PPS",
     "decode_slice_header error",
     "no frame!",
     "co located POCs unavailable",
     "PPS id out of range",
     "Error parsing NAL unit",
-    "Could not find ref with POC",
     "Last message repeated",
 ];
 /// The pixel formats whose first plane is 8-bit luma. Those with a `j` use the full range of greys, and so does `gray`.
@@ -41,6 +42,8 @@ pub(super) struct Note {
     pub(super) time_s: Option<f64>,
     pub(super) follows_lost_frames: bool,
     pub(super) has_luma_plane: bool,
+    /// Whether it was decoded without the frames that it builds on.
+    is_made_up: bool,
     /// ffmpeg scales every frame to the first one's size, so only this shows a change.
     size: (usize, usize),
     /// Whether its luma has black at 16 and white at 235.
@@ -75,7 +78,17 @@ impl Decoder {
         Ok(Self { ffmpeg, grey, notes, limits: input.limits })
     }
 
+    /// The next frame that could be decoded.
     pub(super) fn read(&mut self) -> Result<Option<(Picture, Note)>> {
+        loop {
+            match self.read_any()? {
+                Some((_, note)) if note.is_made_up => {}
+                next => return Ok(next),
+            }
+        }
+    }
+
+    fn read_any(&mut self) -> Result<Option<(Picture, Note)>> {
         let ffmpeg = &mut self.ffmpeg;
         if ffmpeg.output.fill_buf()?.is_empty() {
             return ffmpeg.outcome().map(|()| None);
@@ -104,6 +117,8 @@ enum Phase {
     Starting,
     /// Frames before the first key frame have been passed over.
     SeekingKeyFrame,
+    /// Frames before the first key frame are being decoded from made-up references.
+    MakingUpFrames,
     Decoding,
 }
 
@@ -122,9 +137,10 @@ impl LogReader {
         match line {
             LogLine::Error(text) => {
                 let is_any_of = |starts: &[&str]| starts.iter().any(|start| text.starts_with(start));
-                let is_lost_frame = self.phase != Phase::Decoding && is_any_of(&NO_KEY_FRAME_YET);
-                if is_lost_frame {
-                    self.phase = Phase::SeekingKeyFrame;
+                let is_making_up = is_any_of(&MADE_UP_FRAME);
+                let is_lost_frame = self.phase != Phase::Decoding && (is_making_up || is_any_of(&NO_KEY_FRAME_YET));
+                if is_lost_frame && self.phase != Phase::MakingUpFrames {
+                    self.phase = if is_making_up { Phase::MakingUpFrames } else { Phase::SeekingKeyFrame };
                 }
                 is_lost_frame || is_any_of(&HARMLESS)
             }
@@ -144,14 +160,18 @@ impl LogReader {
             return self.sender.send(Note { is_limited: note.is_limited && range != "pc", ..note }).ok();
         }
         let ((width, height), format) = (value(" s:")?.split_once('x')?, value(" fmt:")?);
+        let is_made_up = self.phase == Phase::MakingUpFrames && value(" iskey:")? == "0";
         self.note = Some(Note {
+            is_made_up,
             time_s: value(" pts:")?.parse().ok().map(|micros: f64| micros / 1e6),
-            follows_lost_frames: self.phase == Phase::SeekingKeyFrame,
+            follows_lost_frames: matches!(self.phase, Phase::SeekingKeyFrame | Phase::MakingUpFrames),
             has_luma_plane: WITH_LUMA_PLANE.contains(&format),
             size: (width.parse().ok()?, height.parse().ok()?),
             is_limited: format.starts_with("yuv") && !format.starts_with("yuvj"),
         });
-        self.phase = Phase::Decoding;
+        if !is_made_up {
+            self.phase = Phase::Decoding;
+        }
         Some(())
     }
 }

@@ -226,6 +226,63 @@ fn streams_and_video_that_is_cut_between_key_frames_keep_their_clock() {
     assert!(run(here, "verify a.h264 --light-on-s 0.43", 2).1.contains("give fps"));
 }
 
+/// The time and the grey of each frame of a video.
+fn times_and_greys(path: &Path) -> Vec<(Option<f64>, u8)> {
+    let frames = Clip::open(path, None, &Limits::default()).unwrap().map(|frame| frame.unwrap());
+    frames.map(|frame| (frame.time_s, frame.picture.decode().unwrap().pixels()[0])).collect()
+}
+
+#[test]
+#[ignore = "needs ffmpeg"]
+fn every_frame_keeps_its_place_whatever_the_codec_the_container_and_the_cut() {
+    let folder = tempfile::tempdir().unwrap();
+    // Each frame's grey tells its number.
+    let (here, source) = (folder.path(), "-f lavfi -i color=size=64x64:rate=30:duration=1.5,geq=20+4*N:128:128");
+    let x265 = "libx265 -x265-params log-level=none:qp=4:keyint=10:scenecut=0:b-adapt=0";
+    let x264 = "libx264 -x264-params qp=4:keyint=10:scenecut=0:b-adapt=0";
+    let codecs = [
+        (format!("{x264}:bframes=0"), &["h264", "ts", "mkv", "avi"][..]),
+        (format!("{x264}:bframes=2"), &["h264", "ts", "mkv", "avi"]),
+        (format!("{x264}:bframes=3:open-gop=1"), &["h264", "ts", "avi"]),
+        (format!("{x265}:bframes=0:open-gop=0"), &["hevc", "ts", "mkv"]),
+        (format!("{x265}:bframes=3"), &["hevc", "ts"]),
+        ("mpeg4 -q:v 1 -g 10 -bf 2".into(), &["avi"]),
+    ];
+    for (codec, containers) in codecs {
+        for container in containers {
+            ffmpeg(here, &format!("{source} -c:v {codec} whole.{container}"));
+            let whole = times_and_greys(&here.join(format!("whole.{container}")));
+            assert_eq!(whole.len(), 45, "{codec} in {container}");
+            // The cut follows a whole run of B-frames, so that it takes the first frames that are shown.
+            let dropped = if codec.contains("bframes=3") { 5 } else { 4 };
+            let cut =
+                format!("-c copy -bsf:v noise=drop=lt(n\\,{dropped}) -output_ts_offset {}", dropped as f64 / -30.0);
+            ffmpeg(here, &format!("-i whole.{container} {cut} -copyinkf cut.{container}"));
+            let cut = times_and_greys(&here.join(format!("cut.{container}")));
+            assert_eq!(cut.len(), 45 - dropped, "{codec} in {container}, cut");
+            for (index, &(time_s, grey)) in cut.iter().enumerate() {
+                let is_on_time =
+                    time_s.zip(cut[0].0).is_none_or(|(at, start)| ((at - start) * 30.0).round() == index as f64);
+                let is_right = grey.abs_diff(whole[index + dropped].1) <= 1 || (grey == 0 && index + dropped < 13);
+                assert!(is_on_time && is_right, "{codec} in {container}: frame {index} of {cut:?}");
+            }
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs ffmpeg"]
+fn a_long_gap_in_a_transport_stream_stays_a_gap() {
+    let folder = tempfile::tempdir().unwrap();
+    let source = "-f lavfi -i testsrc=size=64x48:rate=10:duration=13";
+    ffmpeg(
+        folder.path(),
+        &format!("{source} -vf select=not(between(n\\,2\\,127)) -fps_mode passthrough -c:v libx264 -bf 0 a.ts"),
+    );
+    let tenths = times_and_greys(&folder.path().join("a.ts")).into_iter().map(|(at, _)| (10.0 * at.unwrap()).round());
+    assert_eq!(tenths.collect::<Vec<_>>(), [0.0, 1.0, 128.0, 129.0]);
+}
+
 #[test]
 #[ignore = "needs ffmpeg"]
 fn motion_jpeg_in_an_avi_needs_no_ffmpeg_and_a_dropped_frame_keeps_its_time() {
