@@ -31,7 +31,7 @@ pub struct Requirement {
 pub(super) struct Finding {
     requirement: String,
     pub(super) met: bool,
-    /// `None` where the data has no capture of the kind that the rate counts.
+    /// `None` where captures of the kind that the rate counts are missing.
     upper_bound: Option<f64>,
     /// The finding in words, with what would change it.
     pub(super) message: String,
@@ -45,6 +45,10 @@ impl Requirement {
             Metric::Bpnrr => Some(evaluation.bpnrr),
             Metric::LiveNotAccepted => Some(evaluation.live_not_accepted),
         };
+        if let Some(omission) = self.omission(evaluation) {
+            let message = format!("{self} is not shown: {omission}.");
+            return Finding { requirement: self.to_string(), met: false, upper_bound: None, message };
+        }
         let rate = rate.filter(|rate| rate.captures > 0);
         let met = rate.is_some_and(|rate| rate.upper_bound < self.limit);
         let evidence = |Rate { rate, upper_bound, .. }| {
@@ -67,6 +71,24 @@ impl Requirement {
             ),
         };
         Finding { requirement: self.to_string(), met, upper_bound: rate.map(|rate| rate.upper_bound), message }
+    }
+
+    /// What the rate should count and leaves out. The other rates count an unread capture against the model.
+    fn omission(&self, evaluation: &Evaluation) -> Option<String> {
+        let counts_live = match self.metric {
+            Metric::Apcer => false,
+            Metric::Npcer => true,
+            Metric::Bpnrr | Metric::LiveNotAccepted => return None,
+        };
+        let counted = evaluation.captures.iter().filter(|capture| capture.label.is_live() == counts_live);
+        let mut unread = counted.clone().filter(|capture| capture.error.is_some());
+        if let Some(first) = unread.next() {
+            let (count, name) = (1 + unread.count(), &first.label.name);
+            return Some(format!("{count} of the captures that it counts could not be read, such as {name:?}"));
+        }
+        let mut species = counted.filter_map(|capture| capture.label.species.as_ref());
+        let unjudged = species.find(|species| !evaluation.measured.attacks.contains_key(*species))?;
+        Some(format!("no {unjudged:?} attack got a verdict"))
     }
 }
 

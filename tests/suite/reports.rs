@@ -41,6 +41,18 @@ fn a_requirement_is_met_by_the_bound_and_not_by_the_rate() {
     assert_eq!([&findings[0]["met"], &findings[1]["met"]], [true, false]);
     trace_data_set(here, "live.csv", 0..10, false);
     assert!(run(here, "evaluate live.csv --require apcer<0.9", 1).1.contains("no capture"));
+    let manifest = std::fs::read_to_string(here.join("both.csv")).unwrap();
+    std::fs::write(here.join("blink.csv"), "t_s,size\n0,4\n0.4,\n0.8,\n1.2,\n1.6,\n2,4\n").unwrap();
+    let omissions = [
+        ("gone.csv,q,live,", "npcer", "1 of the captures that it counts could not be read"),
+        ("gone.csv,q,attack,no_reflex", "apcer", "could not be read, such as \"gone.csv\""),
+        ("blink.csv,q,attack,replay", "apcer", "no \"replay\" attack got a verdict"),
+    ];
+    for (row, rate, cause) in omissions {
+        std::fs::write(here.join("partly.csv"), format!("{manifest}{row},0.5,simulated\n")).unwrap();
+        let complaint = run(here, &format!("evaluate partly.csv --require {rate}<0.9"), 1).1;
+        assert!(complaint.contains(cause), "{complaint}");
+    }
     assert!(run(here, "evaluate live.csv --require npcer<5", 2).1.contains("between 0 and 1"));
 }
 
