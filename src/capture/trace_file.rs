@@ -23,6 +23,8 @@ const SIZE: Column = &[
 /// These are read only where there is no column of lengths.
 const AREA: Column =
     &["area", "area_px", "area_px2", "area_mm2", "pupil_area", "pupil_area_px", "pupil_area_px2", "pupil_area_mm2"];
+/// The words, or their starts, that name a length.
+const LENGTH_WORDS: [&str; 4] = ["diam", "radius", "width", "axis"];
 /// A table with one of these columns may hold the rows of both eyes.
 const EYE: Column = &["eye_id", "eye"];
 
@@ -189,7 +191,7 @@ fn read_table(text: &str, layout: &TraceLayout, limits: &Limits) -> Result<Conte
     let size = size.as_ref().map_or(&usual_sizes[..], |name| name);
     let filter = filter.as_ref().zip(layout.rows.as_ref()).map(|(column, (_, value))| (&column[..], value));
 
-    let (mut content, mut in_a_second, mut first_eye) = (Content::default(), None, None);
+    let (mut content, mut in_a_second, mut first_eye, mut last_size) = (Content::default(), None, None, None);
     let required: Vec<Column> = [time, size].into_iter().chain(filter.map(|(column, _)| column)).collect();
     let read = Table::for_each_row(text, &required, |row| {
         if let Some((column, value)) = filter
@@ -208,11 +210,14 @@ fn read_table(text: &str, layout: &TraceLayout, limits: &Limits) -> Result<Conte
         let in_a_second = match in_a_second {
             Some(known) => known,
             None => {
-                content.size_is = row.name(size).split('_').any(|word| word == "area").then_some(SizeIs::Area);
+                content.size_is = named_measure(row.name(size), layout.size_is)?;
                 let unit = layout.time_unit.or(named_unit(row.name(time))).unwrap_or(TimeUnit::Seconds);
                 *in_a_second.insert(unit.in_a_second())
             }
         };
+        if let Some(now) = sample_size.filter(|&size| size > 0.0) {
+            check_ungrouped(last_size.replace(now).unwrap_or(now), now)?;
+        }
         content.t_s.push(row.required_number(time)? / in_a_second);
         content.size.push(sample_size);
         limits.check_samples(content.t_s.len())
@@ -237,6 +242,27 @@ fn read_table(text: &str, layout: &TraceLayout, limits: &Limits) -> Result<Conte
 /// The unit that the name of `column` ends with, as in `time_ms`.
 fn named_unit(column: &str) -> Option<TimeUnit> {
     column.rsplit_once('_')?.1.parse().ok()
+}
+
+/// What the name of `column` says that it measures. One that names both an area and a length needs it `stated`.
+fn named_measure(column: &str, stated: Option<SizeIs>) -> Result<Option<SizeIs>> {
+    match (column.contains("area"), LENGTH_WORDS.iter().any(|word| column.contains(word))) {
+        (true, false) => Ok(Some(SizeIs::Area)),
+        (true, true) if stated.is_none() => {
+            Err(Error::invalid("size_is", format!("{column} could be an area or a length; give area or length")))
+        }
+        _ => Ok(None),
+    }
+}
+
+/// Refuses neighbouring sizes such as `980` and `1,010`, where a mark that groups digits was taken for a decimal one.
+fn check_ungrouped(one: f64, next: f64) -> Result<()> {
+    let (small, large) = (one.min(next), one.max(next));
+    if (1.0..1.2).contains(&small) && (800.0..1000.0).contains(&large) && large.fract() == 0.0 {
+        let problem = format!("the size leaps from {one} to {next}; save the table without digit grouping");
+        return Err(Error::new(Code::CorruptInput, problem).in_field("size"));
+    }
+    Ok(())
 }
 
 /// Refuses a row that says that it is of another eye than the `first` was.

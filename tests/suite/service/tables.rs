@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use irislive::capture::{Limits, TimeUnit, TraceFile, TraceLayout};
+use irislive::capture::{Limits, SizeIs, TimeUnit, TraceFile, TraceLayout};
 use irislive::internals::{read_scores, write_scores};
 use irislive::simulate::{Behaviour, Recording};
 use irislive::study::Manifest;
@@ -67,6 +67,7 @@ fn an_ambiguous_table_gets_an_error_that_names_the_line() {
     let cases = [
         ("t_s,size\n0,0,4,5\n", "line 2: the row has more cells"),
         ("t_s,size\n0.04,\"1,234\"\n", "line 2: size: \"1,234\" is ambiguous"),
+        ("t_s;size\n0;1,010\n1;0\n2;980\n", "line 4: size: the size leaps"),
         ("t_s,size\n0,4 mm\n", "line 2: size"),
         ("t_s,size,size\n0,4,5\n", "two columns"),
         ("0,4\n0.04,4\n", "header"),
@@ -109,6 +110,20 @@ fn a_trackers_export_is_read_once_its_columns_are_named() {
             .message
             .contains("time_unit")
     );
+}
+
+#[test]
+fn a_column_that_is_named_as_an_area_is_never_read_as_a_length() {
+    let size = |name: &str, size_is| {
+        let layout = TraceLayout { size_is, ..TraceLayout::default() };
+        export(&format!("t,{name}\n0,16\n"), "t", name, layout).map(|samples| samples[0].1)
+    };
+    for name in ["PupilArea", "leftpupilarea", "AreaLeft", "area_px2"] {
+        assert_eq!(size(name, None), Ok(4.0), "{name}");
+    }
+    let either = "equivalent area diameter";
+    assert!(size(either, None).unwrap_err().message.contains("an area or a length"));
+    assert_eq!([SizeIs::Length, SizeIs::Area].map(|stated| size(either, Some(stated))), [Ok(16.0), Ok(4.0)]);
 }
 
 #[test]
