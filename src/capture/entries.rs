@@ -97,6 +97,13 @@ pub(super) fn check_same_folder(folder: &str, first: &str) -> Result<()> {
     Ok(())
 }
 
+pub(super) fn check_distinct(name: &str, other: &str) -> Result<()> {
+    if name == other && names::is_image(name) {
+        fail!(CorruptInput, "the archive holds {name:?} twice, so the order of its frames is unknown");
+    }
+    Ok(())
+}
+
 pub(super) fn check_name(name: &str) -> Result<()> {
     if name.split('/').any(|part| part == "..") {
         fail!(CorruptInput, "the name {name:?} leads out of the archive");
@@ -123,16 +130,26 @@ fn in_order<P>(entries: Vec<Entry<P>>, limits: &Limits) -> Result<Vec<Entry<P>>>
     }
     limits.check_bytes(total)?;
     kept.sort_by(|one, other| names::compare(&one.name, &other.name));
-    Ok(by_decimals(kept))
+    kept.array_windows().try_for_each(|[one, next]| check_distinct(&one.name, &next.name))?;
+    by_decimals(kept)
 }
 
 /// Where the images among `entries` are named by decimals, those images alone, in the order of their numbers.
-fn by_decimals<P>(entries: Vec<Entry<P>>) -> Vec<Entry<P>> {
+fn by_decimals<P>(entries: Vec<Entry<P>>) -> Result<Vec<Entry<P>>> {
     let images: Vec<&str> = entries.iter().map(|entry| &*entry.name).filter(|name| names::is_image(name)).collect();
-    let Some(decimals) = names::decimals(&images) else { return entries };
+    let Some(decimals) = names::decimals(&images) else {
+        if let Some([one, next]) = names::misordered_decimals(&images) {
+            fail!(
+                CorruptInput,
+                "the order of {one:?} and {next:?} is unknown; images that are named by their times must differ in \
+                 nothing else, so remove or rename any other image"
+            );
+        }
+        return Ok(entries);
+    };
     let images = entries.into_iter().filter(|entry| names::is_image(&entry.name));
     let mut numbered: Vec<(f64, Entry<P>)> = decimals.into_iter().zip(images).collect();
     numbered.sort_by(|one, other| one.0.total_cmp(&other.0));
     let are_seconds = names::are_seconds(&numbered.iter().map(|(number, _)| *number).collect::<Vec<_>>());
-    numbered.into_iter().map(|(number, entry)| Entry { time_s: are_seconds.then_some(number), ..entry }).collect()
+    Ok(numbered.into_iter().map(|(number, entry)| Entry { time_s: are_seconds.then_some(number), ..entry }).collect())
 }

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::archive::{check_tar_entry, most_tar_listing_bytes};
-use super::entries::{self, Entry, check_name, check_same_folder};
+use super::entries::{self, Entry, check_distinct, check_name, check_same_folder};
 use super::format::Format;
 use super::names::{self, Numbered};
 use super::source::Source;
@@ -180,6 +180,7 @@ impl TarStream {
         }
         if let Some(released) = &self.released {
             check_same_folder(names::folder(&entry.name), names::folder(released))?;
+            check_distinct(&entry.name, released)?;
             if names::compare(&entry.name, released).is_lt() {
                 fail!(
                     CorruptInput,

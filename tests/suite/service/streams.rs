@@ -69,6 +69,8 @@ fn a_tar_that_is_cut_damaged_or_only_starts_in_order_is_refused() {
         (numbered_tar((1..=20).chain([0])), "--sort=name"),
         (numbered_tar(1..=20)[..10_900].to_vec(), "ends inside a file"),
         (damaged, "checksum"),
+        (numbered_tar((1..=20).chain([20])), "twice"),
+        (numbered_tar((1..=20).rev().chain([7])), "twice"),
     ];
     for (clip, cause) in cases {
         assert!(arrive(&clip, 999).unwrap_err().message.contains(cause), "{cause}");
@@ -135,6 +137,15 @@ fn frames_named_by_their_time_are_taken_in_that_order_and_at_those_times() {
     assert_eq!(judge_clip(&named(0.0, 0..0), &Limits::default()).unwrap().score, expected.score);
     let with_gap = judge_clip(&named(1.7e9, 1..5), &Limits::default()).unwrap();
     assert!((with_gap.reflex().unwrap().1 - expected.reflex().unwrap().1).abs() < 0.01);
+}
+
+#[test]
+fn a_stray_image_among_frames_named_by_their_time_is_refused_and_does_not_scramble_them() {
+    let files =
+        |names: &[&str]| tar(names.iter().zip(1..).map(|(name, grey)| (format!("{name}.pgm"), flat(grey).to_pgm())));
+    assert_eq!(arrive(&files(&["-0.1_a", "9.5e-07_a", "0.133_a", "0.2_a"]), 999), Ok((vec![1, 2, 3, 4], 0)));
+    let error = arrive(&files(&["0.1", "0.133", "0.2", "preview"]), 999).unwrap_err();
+    assert!(error.message.contains(r#"the order of "0.2.pgm" and "0.133.pgm" is unknown"#), "{error}");
 }
 
 #[test]
