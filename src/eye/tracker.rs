@@ -13,6 +13,8 @@ const SURE_SUPPORT: f32 = 0.65;
 /// Doubtful frames until the first such check. Each check that finds nothing better doubles that, up to the second figure.
 const LEAST_DOUBTFUL_FRAMES: u32 = 12;
 const MOST_DOUBTFUL_FRAMES: u32 = 48;
+/// The first check comes this soon for a blob that has strayed, since the eye may open again at any moment.
+const LEAST_STRAYED_FRAMES: u32 = 3;
 /// A tracked blob that is this uneven inside is an iris or a shadow.
 const MOST_UNEVENNESS: f32 = 0.8;
 /// The iris's offset from the pupil keeps this share each frame, so that it cannot drift where only one arc holds it.
@@ -59,7 +61,9 @@ impl Tracker {
         } else {
             self.doubtful_frames += 1;
         }
-        let frames_between_checks = (LEAST_DOUBTFUL_FRAMES << self.doubtful_checks).min(MOST_DOUBTFUL_FRAMES);
+        let has_strayed = followed.is_some_and(|eye| self.has_strayed(&eye));
+        let least_frames = if has_strayed { LEAST_STRAYED_FRAMES } else { LEAST_DOUBTFUL_FRAMES };
+        let frames_between_checks = (least_frames << self.doubtful_checks).min(MOST_DOUBTFUL_FRAMES);
         let eye = match followed {
             Some(_) if self.doubtful_frames < frames_between_checks => followed,
             _ => {
@@ -78,8 +82,19 @@ impl Tracker {
         Some(eye)
     }
 
+    /// Whether `eye` has no iris, and lies outside the last that was seen. A clump of lashes does during a blink.
+    fn has_strayed(&self, eye: &Eye) -> bool {
+        eye.iris.is_none() && self.iris.is_some_and(|(iris, _)| iris.outline.reach(eye.pupil.outline.centre) > 1.0)
+    }
+
+    /// The iris of `eye` or, where its frame does not show one, the last that was seen if it can be the same.
+    pub(crate) fn iris_of(&self, eye: &Eye) -> Option<Iris> {
+        let may_be_same = |iris: &Iris| iris.encloses(&eye.pupil) && !self.has_strayed(eye);
+        eye.iris.or_else(|| self.carried_iris(&eye.pupil).filter(may_be_same))
+    }
+
     /// The last iris that was seen, carried along to `pupil` but not measured there.
-    pub(crate) fn carried_iris(&self, pupil: &Pupil) -> Option<Iris> {
+    fn carried_iris(&self, pupil: &Pupil) -> Option<Iris> {
         let (iris, earlier) = self.iris?;
         let offset = (iris.outline.centre - earlier.outline.centre) * OFFSET_KEPT;
         Some(Iris { outline: iris.outline.moved_to(pupil.outline.centre + offset), ..iris })

@@ -88,22 +88,17 @@ impl Sequence {
         self.frames.push(FrameRecord { digest, time_s, thumbnail, eye, whole });
     }
 
-    fn whole_eye(
-        &mut self,
-        frame: &Frame,
-        thumbnail: &Thumbnail,
-        Eye { pupil, iris: seen }: Eye,
-    ) -> Result<MeasuredEye, Reason> {
+    fn whole_eye(&mut self, frame: &Frame, thumbnail: &Thumbnail, eye: Eye) -> Result<MeasuredEye, Reason> {
+        let pupil = eye.pupil;
         if pupil.edge_width > MOST_EDGE_WIDTH {
             return Err(Reason::Blurred);
         }
         if pupil.support < LEAST_SUPPORT {
             return Err(Reason::NoEye);
         }
-        let encloses = |iris: &Iris| iris.encloses(&pupil);
-        let iris = seen.or(self.tracker.carried_iris(&pupil).filter(encloses)).ok_or(Reason::IrisNotFound)?;
+        let iris = self.tracker.iris_of(&eye).ok_or(Reason::IrisNotFound)?;
         Ok(MeasuredEye {
-            is_limbus_seen: seen.is_some(),
+            is_limbus_seen: eye.iris.is_some(),
             second_eye: self.second_eyes.check(frame, thumbnail, &iris),
             patch: Patch::of(frame, &pupil, &iris),
             signature: Signature::of(frame, &pupil, &iris),

@@ -154,6 +154,14 @@ fn every_real_reflex_in_a_clip_is_found_and_only_true_faults_are_named() {
 }
 
 #[test]
+#[ignore = "needs the real data, and ffmpeg"]
+fn a_clump_of_lashes_in_a_blink_is_not_taken_for_another_eye() {
+    let clip = Clip::open(&data().join("hard-clips/vedb.avi"), None, &Limits::default()).unwrap();
+    let frames = Sequence::read(clip, &Timing::Container, f64::INFINITY).unwrap();
+    assert!(!failed(&check::sequence(&frames, &Timing::Container, None).unwrap()).contains(&"one_eye"));
+}
+
+#[test]
 #[ignore = "needs the real data"]
 fn nearly_every_deep_real_reflex_in_a_trace_is_found() {
     let windows = real_traces::all_windows(&data());
