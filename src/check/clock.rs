@@ -1,7 +1,5 @@
 //! How far off a given light time seems to be.
 
-use std::ops::RangeInclusive;
-
 use serde::Serialize;
 
 use super::reflexes::Found;
@@ -10,8 +8,6 @@ use crate::capture::Flash;
 
 /// A verdict tolerates a light time that is this far off.
 const TOLERANCE_S: f64 = 0.08;
-/// Reflexes start this long after the light. A latency within these shows no fault of the clock.
-const LATENCIES_S: RangeInclusive<f64> = 0.12..=0.45;
 
 /// How the given light time compares with what the capture shows.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -25,7 +21,6 @@ pub struct Clock {
 
 /// Compares `light` with the time at which it shows in the frames or, failing that, with the reflex that it caused.
 pub(super) fn check(light: Flash, found: &Found, shown: Option<&Light>) -> (Clock, Check) {
-    let latency_s = found.reflex.starts_s - light.on_s;
     let late_s = light.on_s - shown.map_or(found.likely_light_s(), |shown| shown.on_s);
     let evidence = match shown {
         Some(shown) => format!("the frames' brightness changes at {:.2} s", shown.on_s),
@@ -39,7 +34,7 @@ pub(super) fn check(light: Flash, found: &Found, shown: Option<&Light>) -> (Cloc
         late_s.abs(),
         if late_s < 0.0 { "early" } else { "late" }
     );
-    let ok = shown.map_or(LATENCIES_S.contains(&latency_s), |shown| late_s.abs() <= TOLERANCE_S + shown.error_s);
+    let ok = shown.map_or(found.answers(light), |shown| late_s.abs() <= TOLERANCE_S + shown.error_s);
     let remedy = "Take light_on_s from the hardware that switches the light, on the frames' own clock.";
     let check = Check::of("clock", late_s, ok, meaning, remedy);
     (Clock { late_s, advice: check.advice.clone() }, check)

@@ -30,17 +30,23 @@ pub use reflexes::Reflex;
 pub use report::Report;
 
 use self::reflexes::Found;
-use crate::Result;
 use crate::capture::{Flash, Timing, Trace};
 use crate::reflex::{LEAD_IN_S, WINDOW_S};
 use crate::verify::{Sequence, Series};
+use crate::{Error, Result};
 
 /// Checks a trace. `light` is when the light is thought to have come on.
 pub fn trace(trace: &Trace, light: Option<Flash>) -> Result<Report> {
     trace.check_one_eye()?;
+    if trace.measured().next().is_none() {
+        return Err(Error::invalid(
+            "size",
+            "the pupil was never measured; choose the column of an eye that was tracked",
+        ));
+    }
     let found = reflexes::find(trace, |_| None);
     let chosen = reflexes::choose(&found, light);
-    Ok(report(trace, &found, Vec::new(), light, sampling::checks(trace, chosen, 0.0)))
+    Ok(report(trace, &found, Vec::new(), light, sampling::checks(trace, chosen, light, 0.0)))
 }
 
 /// Checks a frame sequence, all of whose frames were measured. `light` is when the light is thought to have come on.
@@ -71,7 +77,7 @@ pub fn sequence(sequence: &Sequence, timing: &Timing, light: Option<Flash>) -> R
         _ => 0..times_s.len(),
     };
     let mut checks = images::checks(&records[judged]);
-    checks.extend(sampling::checks(&trace, chosen, images::repeated_share(records)));
+    checks.extend(sampling::checks(&trace, chosen, light, images::repeated_share(records)));
     Ok(report(&trace, &found, lights::find(records, &times_s, &found), light, checks))
 }
 

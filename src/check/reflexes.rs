@@ -9,6 +9,8 @@ use crate::verify::is_plausible;
 
 /// A pupil usually starts to constrict this long after a bright light.
 pub(super) const USUAL_LATENCY_S: f64 = 0.25;
+/// Reflexes start this long after the light. A latency within these shows no fault of the clock.
+const LATENCIES_S: std::ops::RangeInclusive<f64> = 0.12..=0.45;
 /// A light is tried this often. Its fit counts if the reflex starts within this of the usual latency after it.
 const STEP_S: f64 = 0.1;
 const MOST_LATENCY_ERROR_S: f64 = 0.13;
@@ -20,8 +22,7 @@ const LEAST_FALL: f64 = 0.04;
 const LONGEST_RISE_S: f64 = 0.5;
 /// Fits that start within this of each other are of one reflex.
 const SAME_REFLEX_S: f64 = 0.8;
-/// A given light is taken to belong to a reflex that starts within this of when it should. Failing that, it belongs to
-/// the deepest.
+/// A light that no reflex answers on time is taken to belong to the deepest that starts within this of when it should.
 const NEAR_S: f64 = 1.0;
 
 /// A constriction that has the shape of a light reflex.
@@ -43,6 +44,11 @@ pub(super) struct Found {
 impl Found {
     pub(super) fn likely_light_s(&self) -> f64 {
         self.reflex.starts_s - USUAL_LATENCY_S
+    }
+
+    /// Whether it starts when the answer to `light` would.
+    pub(super) fn answers(&self, light: Flash) -> bool {
+        LATENCIES_S.contains(&(self.reflex.starts_s - light.on_s))
     }
 }
 
@@ -94,5 +100,6 @@ fn fit(trace: &Trace, light: &Flash, window_s: f64) -> Option<Found> {
 pub(super) fn choose(found: &[Found], light: Option<Flash>) -> Option<&Found> {
     let by_depth = |one: &&Found, other: &&Found| one.reflex.depth.total_cmp(&other.reflex.depth);
     let is_near = |found: &&Found| light.is_some_and(|light| (found.likely_light_s() - light.on_s).abs() <= NEAR_S);
-    found.iter().filter(is_near).max_by(by_depth).or_else(|| found.iter().max_by(by_depth))
+    let on_time = found.iter().find(|found| light.is_some_and(|light| found.answers(light)));
+    on_time.or_else(|| found.iter().filter(is_near).max_by(by_depth)).or_else(|| found.iter().max_by(by_depth))
 }

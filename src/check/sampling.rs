@@ -2,7 +2,7 @@
 
 use super::Check;
 use super::reflexes::Found;
-use crate::capture::Trace;
+use crate::capture::{Flash, Trace};
 use crate::numeric::{mean_and_deviation, median};
 use crate::reflex::WINDOW_S;
 
@@ -27,24 +27,36 @@ const LEAST_HELD_SAMPLES: usize = 2;
 const LATENCY_SPREAD_S: f64 = 0.15;
 
 /// `repeated_share` is that of the frames that are exact copies of the one before.
-pub(super) fn checks(trace: &Trace, chosen: Option<&Found>, repeated_share: f64) -> Vec<Check> {
-    let steps_s = || trace.t_s().windows(2).map(|pair| pair[1] - pair[0]).filter(|&step_s| step_s > 0.0);
-    let interval_s = median(steps_s());
+pub(super) fn checks(trace: &Trace, chosen: Option<&Found>, light: Option<Flash>, repeated_share: f64) -> Vec<Check> {
+    let interval_s = median(steps_s(trace.t_s()));
     let mut checks = vec![depth(chosen)];
-    checks.extend(chosen.map(|chosen| length(trace, chosen)));
+    checks.extend(chosen.map(|chosen| length(trace, chosen, light, interval_s)));
     if interval_s.is_nan() {
         checks.push(Check::unmeasured("frame_rate", "There is only one frame. Record for 1.2 s after the light."));
         return checks;
     }
-    let gaps = steps_s().filter(|&step_s| step_s > GAP_INTERVALS * interval_s);
+    let gaps = steps_s(trace.t_s()).filter(|&step_s| step_s > GAP_INTERVALS * interval_s);
     let dropped = gaps.fold(0.0, |dropped, step_s| dropped + (step_s / interval_s).round() - 1.0);
     let held_share = chosen.map_or(0.0, |chosen| held_share(trace, chosen));
+    // An export may have more rows than measurements.
+    let measured_s: Vec<f64> = trace.measured().map(|(t_s, _)| t_s).collect();
     checks.extend([
-        frame_rate(1.0 / mean_and_deviation(steps_s().filter(|&step_s| step_s <= GAP_INTERVALS * interval_s)).0),
+        frame_rate(rate_of(&measured_s).or(rate_of(trace.t_s())).unwrap_or(0.0)),
         dropped_frames(dropped / (dropped + trace.t_s().len() as f64)),
         repeated_frames(repeated_share.max(held_share)),
     ]);
     checks
+}
+
+fn steps_s(times_s: &[f64]) -> impl Iterator<Item = f64> + Clone {
+    times_s.array_windows().map(|[one, next]| next - one).filter(|&step_s| step_s > 0.0)
+}
+
+/// How many of `times_s` come in a second, outside their gaps.
+fn rate_of(times_s: &[f64]) -> Option<f64> {
+    let interval_s = median(steps_s(times_s));
+    let usual = steps_s(times_s).filter(|&step_s| step_s <= GAP_INTERVALS * interval_s);
+    interval_s.is_finite().then(|| 1.0 / mean_and_deviation(usual).0)
 }
 
 fn depth(chosen: Option<&Found>) -> Check {
@@ -58,10 +70,26 @@ fn depth(chosen: Option<&Found>) -> Check {
     Check::of("depth", reflex.depth, response.curve.is_deep(), meaning, REMEDY)
 }
 
-fn length(trace: &Trace, chosen: &Found) -> Check {
-    let after_s = trace.t_s()[trace.t_s().len() - 1] - chosen.likely_light_s();
-    let meaning = format!("The capture goes on for about {after_s:.1} s after the light; {WINDOW_S} s is needed.");
-    Check::of("length", after_s, after_s >= WINDOW_S - LATENCY_SPREAD_S, meaning, "Keep recording for longer.")
+/// A `light` that the reflex answers is held to the verdict's own rule. Otherwise its time is only estimated.
+fn length(trace: &Trace, chosen: &Found, light: Option<Flash>, interval_s: f64) -> Check {
+    const REMEDY: &str = "Record from before the light, and for longer after it.";
+    let (first_s, last_s) = (trace.t_s()[0], trace.t_s()[trace.t_s().len() - 1]);
+    let Some(light) = light.filter(|&light| chosen.answers(light)) else {
+        let after_s = last_s - chosen.likely_light_s();
+        let meaning = format!(
+            "By the reflex, the capture goes on for {after_s:.2} s after the light, give or take {LATENCY_SPREAD_S} s; \
+             {WINDOW_S} s is needed."
+        );
+        return Check::of("length", after_s, after_s >= WINDOW_S - LATENCY_SPREAD_S, meaning, REMEDY);
+    };
+    // The last frame stands for the interval that follows it.
+    let after_s = light.until(last_s + interval_s);
+    if light.check_inside(trace.t_s()).is_err() {
+        let meaning = format!("The capture starts {:.2} s after the light.", light.until(first_s));
+        return Check::of("length", after_s, false, meaning, REMEDY);
+    }
+    let meaning = format!("The capture goes on for {after_s:.2} s after the light; {WINDOW_S} s is needed.");
+    Check::of("length", after_s, after_s >= WINDOW_S, meaning, REMEDY)
 }
 
 fn frame_rate(rate: f64) -> Check {

@@ -86,6 +86,25 @@ fn each_check_of_a_trace_fails_alone_on_one_that_is_made_to_fail_it() {
 }
 
 #[test]
+fn a_check_agrees_with_the_verdict_on_which_reflex_counts_and_how_much_must_be_recorded() {
+    let fall = |t_s: f64, depth: f64| 1.0 - depth * (1.0 - (-(t_s - 0.25).max(0.0).powi(2) / 0.09).exp());
+    let check = |frames: std::ops::Range<u32>, size: &dyn Fn(u32, f64) -> Option<f64>| {
+        let t_s: Vec<f64> = frames.clone().map(|index| f64::from(index) / 60.0).collect();
+        let sizes: Vec<_> = frames.zip(&t_s).map(|(index, &t_s)| size(index, t_s)).collect();
+        check::trace(&Trace::new(t_s, sizes).unwrap(), Some(Flash::at(1.0)))
+    };
+    let once = |_, t_s: f64| Some(4.0 * fall(t_s - 1.0, 0.25));
+    assert_eq!(failed(&check(0..133, &once).unwrap()), [""; 0]);
+    assert_eq!(failed(&check(0..128, &once).unwrap()), ["length"]);
+    assert_eq!(failed(&check(65..200, &once).unwrap()), ["length"]);
+    let twice = check(0..240, &|_, t_s| Some(4.0 * fall(t_s - 1.0, 0.2) * fall(t_s - 1.95, 0.3))).unwrap();
+    assert!(twice.reflexes.len() == 2 && twice.clock.as_ref().unwrap().late_s.abs() < 0.1, "{twice:?}");
+    let seldom = check(0..200, &|index, t_s| once(index, t_s).filter(|_| index % 10 == 0)).unwrap();
+    assert!(failed(&seldom).contains(&"frame_rate"));
+    assert!(check(0..200, &|_, _| None).unwrap_err().message.contains("never measured"));
+}
+
+#[test]
 fn a_pair_is_checked_for_its_lamps_and_both_purkinje_images() {
     let subject = Subject::new(Presentation::Bare, 20);
     let with_pupil = |dilation: f32, lamps_mm: [f32; 2], blur_px: f32| {
