@@ -6,7 +6,7 @@ use bytes::Bytes;
 
 use super::format::{Format, WORKBOOK, found_instead};
 use super::source::{CLIP_FORMATS, Source};
-use super::{Budget, ClipFrame, Limits, Picture, RawShape, names};
+use super::{Budget, ClipFrame, Limits, Picture, RawShape, misorder, names};
 use crate::error::fail;
 use crate::{Error, Result};
 
@@ -137,19 +137,11 @@ fn in_order<P>(entries: Vec<Entry<P>>, limits: &Limits) -> Result<Vec<Entry<P>>>
 /// Where the images among `entries` are named by decimals, those images alone, in the order of their numbers.
 fn by_decimals<P>(entries: Vec<Entry<P>>) -> Result<Vec<Entry<P>>> {
     let images: Vec<&str> = entries.iter().map(|entry| &*entry.name).filter(|name| names::is_image(name)).collect();
-    let Some(decimals) = names::decimals(&images) else {
-        if let Some([one, next]) = names::misordered_decimals(&images) {
-            fail!(
-                CorruptInput,
-                "the order of {one:?} and {next:?} is unknown; images that are named by their times must differ in \
-                 nothing else, so remove or rename any other image"
-            );
-        }
-        return Ok(entries);
-    };
+    let Some(decimals) = names::decimals(&images) else { return misorder::check(&images, false).map(|()| entries) };
     let images = entries.into_iter().filter(|entry| names::is_image(&entry.name));
     let mut numbered: Vec<(f64, Entry<P>)> = decimals.into_iter().zip(images).collect();
     numbered.sort_by(|one, other| one.0.total_cmp(&other.0));
+    misorder::check(&numbered.iter().map(|(_, entry)| &*entry.name).collect::<Vec<_>>(), true)?;
     let are_seconds = names::are_seconds(&numbered.iter().map(|(number, _)| *number).collect::<Vec<_>>());
     Ok(numbered.into_iter().map(|(number, entry)| Entry { time_s: are_seconds.then_some(number), ..entry }).collect())
 }

@@ -17,6 +17,7 @@ mod frame;
 mod iso;
 mod jpeg2000;
 mod limits;
+mod misorder;
 mod mjpeg;
 mod names;
 mod picture;

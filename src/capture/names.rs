@@ -24,9 +24,14 @@ pub(super) fn folder(name: &str) -> &str {
     name.rsplit_once('/').map_or("", |(folder, _)| folder)
 }
 
-/// Natural order, in which `2.png` comes before `10.png`.
+/// Natural order, in which `2.png` comes before `10.png`, and `eye.png` before `eye (1).png`.
 pub(super) fn compare(one: &str, other: &str) -> Ordering {
-    natord::compare_ignore_case(one, other).then_with(|| one.cmp(other))
+    natord::compare_ignore_case(stem(one), stem(other)).then_with(|| one.cmp(other))
+}
+
+/// An image's name without its extension. Any other name is kept whole, since it may end with a frame's number.
+fn stem(name: &str) -> &str {
+    name.rsplit_once('.').filter(|_| is_image(name)).map_or(name, |(stem, _)| stem)
 }
 
 /// A name, split around the last number before its extension.
@@ -46,7 +51,7 @@ impl<'a> Numbered<'a> {
     }
 }
 
-fn is_digit(letter: char) -> bool {
+pub(super) fn is_digit(letter: char) -> bool {
     letter.is_ascii_digit()
 }
 
@@ -56,11 +61,11 @@ fn without_last_number(text: &str) -> &str {
     before.strip_suffix('.').filter(|whole| whole.ends_with(is_digit)).unwrap_or(before).trim_end_matches(is_digit)
 }
 
-fn leading_digits(text: &str) -> &str {
+pub(super) fn leading_digits(text: &str) -> &str {
     &text[..text.len() - text.trim_start_matches(is_digit).len()]
 }
 
-fn shared_start<'a>(one: &'a str, other: &str) -> &'a str {
+pub(super) fn shared_start<'a>(one: &'a str, other: &str) -> &'a str {
     &one[..one.floor_char_boundary(one.bytes().zip(other.bytes()).take_while(|(a, b)| a == b).count())]
 }
 
@@ -71,14 +76,14 @@ fn shared_end<'a>(one: &'a str, other: &str) -> &'a str {
 
 /// A program writes decimals either all to one width, or with no zeros at the end. So in `1.9.png` and `1.10.png` the
 /// point only separates two whole numbers.
-fn is_trimmed(fraction: &str) -> bool {
+pub(super) fn is_trimmed(fraction: &str) -> bool {
     fraction.len() < 2 || !fraction.ends_with('0')
 }
 
 /// The number in each of `names`, if they differ in nothing else, and natural order could put them the wrong way round:
 /// decimals such as `0.067.png` and `0.1.png`, or negative numbers.
 pub(super) fn decimals(names: &[&str]) -> Option<Vec<f64>> {
-    let stems: Vec<&str> = names.iter().map(|name| Some(name.rsplit_once('.')?.0)).collect::<Option<_>>()?;
+    let stems: Vec<&str> = names.iter().map(|name| stem(name)).collect();
     let before = without_last_number(stems.iter().copied().reduce(shared_start)?);
     let after =
         stems.iter().copied().reduce(shared_end)?.trim_start_matches(|letter| is_digit(letter) || letter == '.');
@@ -89,19 +94,6 @@ pub(super) fn decimals(names: &[&str]) -> Option<Vec<f64>> {
     let is_one_width = fractions().map(str::len).min() == fractions().map(str::len).max();
     let numbers = texts.iter().map(|text| text.parse().ok().filter(|number: &f64| number.is_finite()));
     (is_needed && (is_one_width || fractions().all(is_trimmed))).then(|| numbers.collect())?
-}
-
-/// Two neighbours among `names`, which are in natural order, that are decimals the wrong way round.
-pub(super) fn misordered_decimals<'a>(names: &[&'a str]) -> Option<[&'a str; 2]> {
-    let differing_fractions = |&pair: &[&'a str; 2]| {
-        let shared = shared_start(pair[0], pair[1]).trim_end_matches(is_digit);
-        let is_after_point = shared.strip_suffix('.')?.ends_with(is_digit);
-        is_after_point.then(|| (pair, pair.map(|name| leading_digits(&name[shared.len()..]))))
-    };
-    let mut neighbours = names.array_windows().filter_map(differing_fractions);
-    let are_decimals = neighbours.clone().flat_map(|(_, fractions)| fractions).all(is_trimmed);
-    // The last of a second's names may have no fraction at all.
-    neighbours.find(|(_, [one, next])| are_decimals && !next.is_empty() && one > next).map(|(pair, _)| pair)
 }
 
 /// Whether `decimals`, in order, can be a capture's times in seconds.
@@ -130,15 +122,6 @@ fn a_point_is_decimal_unless_it_separates_two_counts() {
 }
 
 #[test]
-fn decimals_that_natural_order_reverses_are_noticed() {
-    assert_eq!(misordered_decimals(&["0.1.png", "0.9.png", "0.133.png", "a.png"]), Some(["0.9.png", "0.133.png"]));
-    for names in [["1.8.png", "1.9.png", "1.10.png"], ["0.067.png", "0.1.png", "a.png"], ["9.png", "10.png", "é.png"]]
-    {
-        assert_eq!(misordered_decimals(&names), None, "{names:?}");
-    }
-}
-
-#[test]
 fn counts_time_codes_and_times_of_day_are_not_seconds() {
     for seconds in [[0.9, 0.933, 0.967, 1.0], [0.97, 0.98, 0.99, 1.0], [0.8, 0.833, 0.867, 1.2]] {
         assert!(are_seconds(&seconds), "{seconds:?}");
@@ -151,5 +134,12 @@ fn counts_time_codes_and_times_of_day_are_not_seconds() {
     ];
     for numbers in others {
         assert!(!are_seconds(&numbers), "{numbers:?}");
+    }
+}
+
+#[test]
+fn a_name_comes_before_those_that_add_to_it() {
+    for names in [["eye.png", "eye (1).png"], ["T12-00-58.png", "T12-00-58.033333.png"], ["eye.9", "eye.10"]] {
+        assert!(compare(names[0], names[1]).is_lt(), "{names:?}");
     }
 }

@@ -23,7 +23,8 @@ const SIZE: Column = &[
 /// These are read only where there is no column of lengths.
 const AREA: Column =
     &["area", "area_px", "area_px2", "area_mm2", "pupil_area", "pupil_area_px", "pupil_area_px2", "pupil_area_mm2"];
-/// The words, or their starts, that name a length.
+/// What shows in a column's plain name that it holds areas, and what that it holds lengths. `px^2` has become `px_2`.
+const AREA_WORDS: [&str; 7] = ["area", "square", "²", "mm2", "mm_2", "px2", "px_2"];
 const LENGTH_WORDS: [&str; 4] = ["diam", "radius", "width", "axis"];
 /// A table with one of these columns may hold the rows of both eyes.
 const EYE: Column = &["eye_id", "eye"];
@@ -246,7 +247,8 @@ fn named_unit(column: &str) -> Option<TimeUnit> {
 
 /// What the name of `column` says that it measures. One that names both an area and a length needs it `stated`.
 fn named_measure(column: &str, stated: Option<SizeIs>) -> Result<Option<SizeIs>> {
-    match (column.contains("area"), LENGTH_WORDS.iter().any(|word| column.contains(word))) {
+    let has_any = |words: &[&str]| words.iter().any(|word| column.contains(word));
+    match (has_any(&AREA_WORDS), has_any(&LENGTH_WORDS)) {
         (true, false) => Ok(Some(SizeIs::Area)),
         (true, true) if stated.is_none() => {
             Err(Error::invalid("size_is", format!("{column} could be an area or a length; give area or length")))

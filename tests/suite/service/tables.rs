@@ -118,7 +118,7 @@ fn a_column_that_is_named_as_an_area_is_never_read_as_a_length() {
         let layout = TraceLayout { size_is, ..TraceLayout::default() };
         export(&format!("t,{name}\n0,16\n"), "t", name, layout).map(|samples| samples[0].1)
     };
-    for name in ["PupilArea", "leftpupilarea", "AreaLeft", "area_px2"] {
+    for name in ["PupilArea", "leftpupilarea", "AreaLeft", "pupil_mm2", "Size [mm²]", "Size (px^2)"] {
         assert_eq!(size(name, None), Ok(4.0), "{name}");
     }
     let either = "equivalent area diameter";
