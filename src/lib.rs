@@ -7,6 +7,9 @@
 //! [`model`], [`verify`], [`simulate`], then, behind features, `study`, `store`, `service`, the two transports and
 //! `cli`. With `default-features = false` there is no async runtime, database or network, so a sensor can embed it.
 
+// The command line calls a few helpers that live beside the code they serve. The default build checks that all are used.
+#![cfg_attr(all(feature = "study", not(feature = "cli")), allow(dead_code, unused_imports))]
+
 pub mod capture;
 pub mod check;
 pub mod eye;

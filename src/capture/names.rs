@@ -38,6 +38,7 @@ fn stem(name: &str) -> &str {
 #[derive(Clone, Copy)]
 pub(super) struct Numbered<'a> {
     /// What comes before the number, and what after.
+    #[cfg_attr(not(feature = "server"), expect(dead_code, reason = "only an uploaded tar compares them"))]
     pub(super) pattern: (&'a str, &'a str),
     /// Digits, perhaps with one decimal point.
     pub(super) number: &'a str,
