@@ -71,34 +71,63 @@ fn scaling() {
     );
 }
 
-/// The processor time of the children that have ended, which Linux counts in hundredths of a second.
+/// The processor time of the children that have ended.
 fn children_cpu_s() -> f64 {
-    let stat = std::fs::read_to_string("/proc/self/stat").unwrap_or_default();
-    stat.split(' ').skip(15).take(2).flat_map(str::parse::<f64>).sum::<f64>() / 100.0
+    cpu_s("self", 15)
 }
 
+/// The sum of a user and a system time in the status of `process`, which Linux counts in hundredths of a second.
+fn cpu_s(process: impl std::fmt::Display, first_field: usize) -> f64 {
+    let stat = std::fs::read_to_string(format!("/proc/{process}/stat")).unwrap_or_default();
+    stat.split(' ').skip(first_field).take(2).flat_map(str::parse::<f64>).sum::<f64>() / 100.0
+}
+
+/// How a service did under one load.
+struct Served {
+    verdicts_per_s: f64,
+    /// For each second of the service's own processor time, which leaves out what the client takes from it.
+    verdicts_per_cpu_s: f64,
+    slowest_probe_ms: f64,
+}
+
+fn serve(service: &Server, flags: &str) -> Served {
+    let service_cpu_s = || cpu_s(service.child.id(), 13);
+    let before_s = service_cpu_s();
+    let (results, slowest_probe_ms) = std::thread::scope(|threads| {
+        let load = threads.spawn(|| service.load(flags));
+        let probe = || {
+            std::thread::sleep(Duration::from_millis(50));
+            let started = Instant::now();
+            ureq::get(format!("{}/healthz", service.url)).call().unwrap();
+            started.elapsed().as_secs_f64() * 1e3
+        };
+        let slowest_ms = std::iter::from_fn(|| (!load.is_finished()).then(probe)).fold(0.0, f64::max);
+        (load.join().unwrap(), slowest_ms)
+    });
+    assert!(results["wrong_verdicts"] == 0 && results["errors"] == serde_json::json!({}), "{results}");
+    let [verdicts, verdicts_per_s] = ["verdicts", "verdicts_per_s"].map(|name| results[name].as_f64().unwrap());
+    Served { verdicts_per_s, verdicts_per_cpu_s: verdicts / (service_cpu_s() - before_s), slowest_probe_ms }
+}
+
+/// The peak and the overload alternate, so that both meet the same noise.
 pub fn overload() {
     let service = Server::serve("");
     for (name, flags) in [("raw over HTTP", ""), ("raw over gRPC", "--grpc"), ("JPEG over HTTP", "--format jpeg")] {
-        let peak = service.goodput(&format!("{flags} --duration-s 4"));
-        let (overloaded, probes_ms) = std::thread::scope(|threads| {
-            let load = threads.spawn(|| service.load(&format!("{flags} --duration-s 8 --rate {}", 4.0 * peak)));
-            let probe = || {
-                std::thread::sleep(Duration::from_millis(50));
-                let started = Instant::now();
-                ureq::get(format!("{}/healthz", service.url)).call().unwrap();
-                started.elapsed().as_secs_f64() * 1e3
-            };
-            let probes_ms: Vec<f64> = std::iter::from_fn(|| (!load.is_finished()).then(probe)).collect();
-            (load.join().unwrap(), probes_ms)
-        });
-        let kept = overloaded["verdicts_per_s"].as_f64().unwrap() / peak;
+        let turn = |_| {
+            let peak = serve(&service, &format!("{flags} --duration-s 4"));
+            let overloaded = serve(&service, &format!("{flags} --duration-s 8 --rate {}", 4.0 * peak.verdicts_per_s));
+            [peak, overloaded]
+        };
+        let turns: Vec<[Served; 2]> = (0..7).map(turn).collect();
+        let kept = |rate: fn(&Served) -> f64| {
+            100.0 * median(turns.iter().map(|[peak, overloaded]| rate(overloaded) / rate(peak)).collect())
+        };
         println!(
-            "{name} at 4× the peak of {peak:.0} a second: {:.0}% of it kept, slowest probe {:.0} ms, {} wrong, errors {}",
-            100.0 * kept,
-            probes_ms.into_iter().fold(0.0, f64::max),
-            overloaded["wrong_verdicts"],
-            overloaded["errors"]
+            "{name} at 4× the peak of {:.0} a second: {:.0}% of it kept, {:.0}% by processor time; slowest probe {:.0} ms",
+            median(turns.iter().map(|[peak, _]| peak.verdicts_per_s).collect()),
+            kept(|served| served.verdicts_per_s),
+            kept(|served| served.verdicts_per_cpu_s),
+            turns.iter().map(|[_, overloaded]| overloaded.slowest_probe_ms).fold(0.0, f64::max)
         );
     }
     let status = std::fs::read_to_string(format!("/proc/{}/status", service.child.id())).unwrap_or_default();
