@@ -28,7 +28,11 @@ export class Problem extends Error {
   }
 }
 
-/** @type {(error: unknown, ...statuses: number[]) => error is Problem} */
+/**
+ * @param {unknown} error
+ * @param {number[]} statuses
+ * @returns {error is Problem}
+ */
 export const hasStatus = (error, ...statuses) => error instanceof Problem && statuses.includes(error.body.status);
 
 /** @param {unknown} error */
