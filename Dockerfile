@@ -2,7 +2,7 @@
 # docker build -t irislive:ffmpeg --target ffmpeg .   H.264 and other compressed video too
 #
 # The runtime image must be Debian-like, with a C library no older than the build image's.
-ARG BUILD_IMAGE=rust:1.95-slim-bookworm
+ARG BUILD_IMAGE=rust:1.100-slim-bookworm
 ARG RUNTIME_IMAGE=debian:bookworm-slim
 
 FROM ${BUILD_IMAGE} AS build

@@ -69,7 +69,6 @@ pub(crate) fn solve<const N: usize>(mut matrix: [[f64; N]; N], mut right: [f64; 
         }
         for row in pivot + 1..N {
             let factor = matrix[row][pivot] / diagonal;
-            #[expect(clippy::needless_range_loop, reason = "two rows of the matrix are indexed")]
             for column in pivot + 1..=row {
                 matrix[row][column] -= factor * matrix[column][pivot];
             }

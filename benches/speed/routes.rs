@@ -19,7 +19,7 @@ pub fn run() {
         read(agent.post(format!("{}{path}", service.url)).content_type(kind).send(body))
     };
     let show = |name: &str, http: f64, grpc: Option<f64>| {
-        println!("{:9.2} {:>9}  {name}", http / 1e3, grpc.map_or(String::new(), |grpc| format!("{:.2}", grpc / 1e3)));
+        println!("{:9.2} {:>9}  {name}", http / 1e3, grpc.map_or_default(|grpc| format!("{:.2}", grpc / 1e3)));
     };
     macro_rules! call {
         ($method:ident, $request:expr) => {

@@ -196,7 +196,8 @@ fn watch(
         is_late = started.elapsed().as_secs() >= limit_s;
     }
     // Killing a child that has exited does not change its status.
-    Some(child.kill().and_then(|()| child.wait())).filter(|_| !is_late)
+    let status = child.kill().and_then(|()| child.wait());
+    (!is_late).then_some(status)
 }
 
 /// Reads `log` to its end, and returns the first error in it that is not harmless.

@@ -88,8 +88,7 @@ pub(super) fn decimals(names: &[&str]) -> Option<Vec<f64>> {
     let before = without_last_number(stems.iter().copied().reduce(shared_start)?);
     let after =
         stems.iter().copied().reduce(shared_end)?.trim_start_matches(|letter| is_digit(letter) || letter == '.');
-    let texts: Vec<&str> =
-        stems.iter().map(|stem| stem.strip_prefix(before)?.strip_suffix(after)).collect::<Option<_>>()?;
+    let texts: Vec<&str> = stems.iter().map(|stem| stem.strip_circumfix(before, after)).collect::<Option<_>>()?;
     let fractions = || texts.iter().map(|text| text.split_once('.').map_or("", |(_, rest)| leading_digits(rest)));
     let is_needed = fractions().any(|fraction| !fraction.is_empty()) || texts.iter().any(|text| text.starts_with('-'));
     let is_one_width = fractions().map(str::len).min() == fractions().map(str::len).max();

@@ -153,7 +153,7 @@ impl TarStream {
         self.left = BLOCK_BYTES as u64;
         let (kind, text) = (header.entry_type(), |name: &[u8]| String::from_utf8_lossy(name).into_owned());
         if kind.is_gnu_longname() {
-            self.long_name = Some(text(content.strip_suffix(&[0]).unwrap_or(&content)));
+            self.long_name = Some(text(content.trim_suffix(&[0])));
         } else if kind.is_pax_local_extensions() {
             let path = tar::PaxExtensions::new(&content).flatten().find(|field| field.key_bytes() == b"path");
             self.long_name = path.map(|path| text(path.value_bytes()));

@@ -1,6 +1,5 @@
 //! Calls a running service, for `demo`, `load` and `health`.
 
-use std::convert::Infallible;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -131,7 +130,7 @@ impl Client {
             if asks_first {
                 let _ = timeout(CONTINUE_TIMEOUT, told.notified()).await;
             }
-            Ok::<_, Infallible>(post.body)
+            Ok::<_, !>(post.body)
         });
         let request = Request::post(post.path)
             .header(header::CONTENT_TYPE, post.content_type)

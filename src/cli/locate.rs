@@ -81,7 +81,7 @@ fn row(path: &Path, index: usize, frame: &Frame, find: impl FnOnce(&Frame) -> Op
     let eye = find(frame);
     let micros = format!("{:.1}", started.elapsed().as_secs_f64() * 1e6);
     let cells = |circle: Option<Circle>| {
-        circle.map(|Circle { x, y, r }| [x, y, r].map(|value| format!("{value:.2}"))).unwrap_or_default()
+        circle.map_or_default(|Circle { x, y, r }| [x, y, r].map(|value| format!("{value:.2}")))
     };
     let (pupil, iris) = (eye.map(|eye| eye.pupil.outline.circle()), eye.and_then(|eye| Some(eye.iris?.circle())));
     let name = printable(&path.to_string_lossy(), usize::MAX);

@@ -207,6 +207,6 @@ fn in_words(verdict: &Verdict) -> String {
         );
     }
     let reasons: String = verdict.reasons.iter().map(|reason| format!("  {reason}: {}\n", reason.message())).collect();
-    let explanation = verdict.detail.as_ref().map(|detail| detail.explanation().to_string()).unwrap_or_default();
+    let explanation = verdict.detail.as_ref().map_or_default(|detail| detail.explanation().to_string());
     format!("{words}\n{reasons}{explanation}")
 }

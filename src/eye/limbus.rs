@@ -92,7 +92,7 @@ fn along(ray: usize) -> f32 {
 #[inline(always)]
 fn filter_arcs(values: &Lanes, filter: impl Fn([f32; 5]) -> f32) -> Lanes {
     let (mut padded, mut filtered) = ([0.0; ARC_RAYS + 4], [0.0; RAYS]);
-    for (values, filtered) in values.chunks_exact(ARC_RAYS).zip(filtered.chunks_exact_mut(ARC_RAYS)) {
+    for (values, filtered) in values.as_chunks::<ARC_RAYS>().0.iter().zip(filtered.as_chunks_mut::<ARC_RAYS>().0) {
         padded[2..ARC_RAYS + 2].copy_from_slice(values);
         [padded[0], padded[1]] = [values[2], values[1]];
         [padded[ARC_RAYS + 2], padded[ARC_RAYS + 3]] = [values[ARC_RAYS - 2], values[ARC_RAYS - 3]];

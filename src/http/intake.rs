@@ -60,7 +60,7 @@ pub(crate) async fn admit(
     })?;
     tracing::Span::current().record("caller", &*caller.id);
     head.extensions.get::<Connection>().map_or(Ok(()), |connection| connection.show_key(&caller))?;
-    let request_id = head.extensions.get::<RequestId>().map(|id| id.0.clone()).unwrap_or_default();
+    let request_id = head.extensions.get::<RequestId>().map_or_default(|id| id.0.clone());
     let call = service.admit(method, caller, request_id, grpc_timeout(&head.headers)).await?;
     let length = body.body.size_hint().exact().map(|length| length as usize);
     let intake =

@@ -190,7 +190,7 @@ impl Server {
                 }
                 let response = response.map(|body| Unsent::new(body, open));
                 connection.pace(is_probe).await;
-                Ok::<_, std::convert::Infallible>(response)
+                Ok::<_, !>(response)
             }
         });
         let mut serving =

@@ -75,7 +75,7 @@ impl IntoResponse for Error {
 
 /// Middleware that gives every failure its problem body, whichever layer it came from.
 pub(super) async fn name_request(request: Request, next: Next) -> Response {
-    let request_id = request.extensions().get::<RequestId>().map(|id| id.0.clone()).unwrap_or_default();
+    let request_id = request.extensions().get::<RequestId>().map_or_default(|id| id.0.clone());
     let mut response = next.run(request).await;
     let status = response.status();
     let error = match response.extensions_mut().remove::<Error>() {

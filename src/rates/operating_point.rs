@@ -225,7 +225,7 @@ impl OperatingPoint {
 
 impl std::fmt::Display for OperatingPoint {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let scope = self.scope.map(|scope| format!(", measured on {scope} verdicts")).unwrap_or_default();
+        let scope = self.scope.map_or_default(|scope| format!(", measured on {scope} verdicts"));
         writeln!(out, "{}: threshold {:.3}{scope}\n  NPCER: {}", self.name, self.threshold, self.live)?;
         self.retakes.iter().try_for_each(|retakes| writeln!(out, "  Retakes: {retakes}"))?;
         if self.attacks.is_empty() {

@@ -128,5 +128,5 @@ pub(super) fn fold_samples() {
 
 /// Every metric that has been recorded, in Prometheus's text format.
 pub(super) fn render() -> String {
-    RECORDER.as_ref().map(PrometheusHandle::render).unwrap_or_default()
+    RECORDER.as_ref().map_or_default(PrometheusHandle::render)
 }

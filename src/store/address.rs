@@ -40,7 +40,7 @@ impl Address {
                 if has_unchecked_root(&url) {
                     url.query_pairs_mut().append_pair("sslmode", "verify-ca");
                 }
-                let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
+                let port = url.port().map_or_default(|port| format!(":{port}"));
                 let location = format!("{}{port}{}", url.host_str().unwrap_or_default(), url.path());
                 Ok(Self { url: url.into(), engine: Engine::Postgres(location) })
             }

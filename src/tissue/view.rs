@@ -63,7 +63,7 @@ impl<'a> View<'a> {
         });
         let mut levels: Vec<f32> = image.patch.levels.as_flattened().iter().map(|&level| level.into()).collect();
         vectorised!({
-            for (row, levels) in levels.chunks_exact_mut(SIDE).enumerate() {
+            for (row, levels) in levels.as_chunks_mut::<SIDE>().0.iter_mut().enumerate() {
                 for column in 0..SIDE {
                     let (at, (first, last)) = (Point { x: column as f32, y: row as f32 }, open_rows[column]);
                     let is_open = (inner.reach(at) > 1.0) & (outer.reach(at) < 1.0) & (at.y > first) & (at.y < last);
@@ -132,7 +132,7 @@ fn hide_intruders(levels: &mut [f32], whole: &[u8]) {
 #[inline(always)]
 fn box_sums(values: &[f32], reach: usize) -> Vec<f32> {
     let (mut sums, mut padded) = (vec![0.0; SIDE * SIDE], [0.0; SIDE + 2 * SURROUND_CELLS]);
-    for (row, sums) in sums.chunks_exact_mut(SIDE).enumerate() {
+    for (row, sums) in sums.as_chunks_mut::<SIDE>().0.iter_mut().enumerate() {
         padded.fill(0.0);
         for near in (row..=row + 2 * reach).map(|near| near.saturating_sub(reach).min(SIDE - 1)) {
             padded[reach..].iter_mut().zip(&values[near * SIDE..][..SIDE]).for_each(|(sum, value)| *sum += value);

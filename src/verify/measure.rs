@@ -118,7 +118,7 @@ impl ImageEvidence {
                 .usual(|TrackedFrame { eye, .. }| eye.pupil.outline.aspect() * eye.pupil.support * eye.iris.support),
             blur: track.usual(|frame| frame.eye.pupil.edge_width * frame.dilation()),
             own_constriction,
-            best_frames: tissue.as_ref().map(offers).unwrap_or_default(),
+            best_frames: tissue.as_ref().map_or_default(offers),
             stretch: tissue.map(|tissue| tissue.stretch),
             signature: (!track.frames.is_empty()).then(|| Signature::mean(signatures)),
         }

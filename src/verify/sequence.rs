@@ -82,7 +82,7 @@ impl Sequence {
     #[doc(hidden)]
     pub fn push(&mut self, DecodedFrame { digest, time_s, frame }: DecodedFrame) {
         let eye = frame.as_ref().and_then(|frame| self.tracker.track(frame));
-        let thumbnail = frame.as_ref().map(Thumbnail::of).unwrap_or_default();
+        let thumbnail = frame.as_ref().map_or_default(Thumbnail::of);
         let whole =
             frame.zip(eye).ok_or(Reason::NoEye).and_then(|(frame, eye)| self.whole_eye(&frame, &thumbnail, eye));
         self.frames.push(FrameRecord { digest, time_s, thumbnail, eye, whole });

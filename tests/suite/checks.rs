@@ -29,7 +29,7 @@ fn painted(frame: &Frame, grey: impl Fn(usize, usize, u8) -> u8) -> Frame {
 fn a_good_capture_passes_and_shows_its_reflex_its_light_and_its_clock() {
     let report = checked(&LIVE, None);
     assert!(report.is_fit() && report.clock.is_none(), "{report:?}");
-    assert!(matches!(report.reflexes[..], [reflex] if (0.65..0.9).contains(&reflex.starts_s) && reflex.depth > 0.15));
+    std::assert_matches!(report.reflexes[..], [reflex] if (0.65..0.9).contains(&reflex.starts_s) && reflex.depth > 0.15);
     assert!(!serde_json::to_string(&report).unwrap().contains("live"));
 
     let brightened = |(index, frame)| painted(frame, |_, _, grey| if index < 15 { grey - grey / 5 } else { grey });

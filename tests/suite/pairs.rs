@@ -74,7 +74,7 @@ fn another_lamps_glint_or_glare_in_the_pupil_is_no_fourth_purkinje_image() {
 fn without_a_model_a_good_pair_is_undetermined_and_still_measured() {
     let verdict = judge_pair(None, &visit(Presentation::Bare, 1).two_frames(), *DETAIL).unwrap();
     assert_eq!((verdict.verdict, verdict.reasons), (Outcome::Undetermined, vec![Reason::RigNotCalibrated]));
-    assert!(matches!(verdict.detail, Some(Detail::Pair(detail)) if detail.features["purkinje_distance_px"] > 10.0));
+    std::assert_matches!(verdict.detail, Some(Detail::Pair(detail)) if detail.features["purkinje_distance_px"] > 10.0);
 }
 
 #[test]

@@ -123,7 +123,7 @@ fn real_runs_are_judged_against_their_own_lights() {
     let evaluation = Evaluation::run(&manifest, &Judge::default(), &Limits::default(), &|| ()).unwrap();
     let mut counts = BTreeMap::<_, u32>::new();
     for capture in evaluation.captures.iter().filter(|capture| capture.label.is_live()) {
-        let reason = capture.reasons.first().map(ToString::to_string).unwrap_or_default();
+        let reason = capture.reasons.first().map_or_default(ToString::to_string);
         *counts.entry((capture.label.source.clone().unwrap(), capture.verdict.to_string(), reason)).or_default() += 1;
     }
     counts.iter().for_each(|count| println!("{count:?}"));
