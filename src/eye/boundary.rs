@@ -49,40 +49,35 @@ impl Band {
     #[inline(always)]
     pub(super) fn edges(&self, favour: impl Fn(f32) -> f32) -> Edges {
         let greys = &self.greys;
-        let (mut best, mut edges) = ([0.0; RAYS], Edges::default());
-        let (mut before, mut here) = (self.rise(FLANK), self.rise(FLANK + 1));
+        let mut rises = [[0.0; RAYS]; STEPS];
+        for at in FLANK..STEPS - FLANK {
+            rises[at] = lanes(|ray| {
+                (1..FLANK + 1)
+                    .fold(0.0, |sum, far| sum + TAPER[far - 1] * (greys[at + far][ray] - greys[at - far][ray]))
+            });
+        }
+        // All rays are scanned together for the place of their edge, and only there is the edge worked out.
+        let (mut best, mut places) = ([0.0; RAYS], [0u32; RAYS]);
         for at in FLANK + 1..STEPS - FLANK - 1 {
-            let after = self.rise(at + 1);
             for ray in 0..RAYS {
-                let merit = here[ray] * favour(greys[at - FLANK][ray]);
-                let is_best = (here[ray] >= before[ray]) & (here[ray] > after[ray]) & (merit > best[ray]);
-                let vertex =
-                    0.5 * (after[ray] - before[ray]) / at_least(2.0 * here[ray] - before[ray] - after[ray], 1e-6);
-                let keep = |old: f32, new: f32| if is_best { new } else { old };
-                best[ray] = keep(best[ray], merit);
-                edges.offset[ray] = keep(edges.offset[ray], offset(at as f32 + vertex, ray) * self.step);
-                edges.rise[ray] = keep(edges.rise[ray], here[ray]);
-                edges.beyond[ray] = keep(
-                    edges.beyond[ray],
-                    at_least(at_least(greys[at - 3][ray], greys[at + 1][ray]), greys[at + FLANK][ray]),
-                );
+                let here = rises[at][ray];
+                let merit = here * favour(greys[at - FLANK][ray]);
+                let is_best = (here >= rises[at - 1][ray]) & (here > rises[at + 1][ray]) & (merit > best[ray]);
+                best[ray] = if is_best { merit } else { best[ray] };
+                places[ray] = if is_best { at as u32 } else { places[ray] };
             }
-            (before, here) = (here, after);
+        }
+        let mut edges = Edges::default();
+        for (ray, at) in places.into_iter().map(|at| at as usize).enumerate() {
+            if (FLANK + 1..STEPS - FLANK - 1).contains(&at) {
+                let (before, here, after) = (rises[at - 1][ray], rises[at][ray], rises[at + 1][ray]);
+                let vertex = 0.5 * (after - before) / at_least(2.0 * here - before - after, 1e-6);
+                edges.offset[ray] = offset(at as f32 + vertex, ray) * self.step;
+                edges.rise[ray] = here;
+                edges.beyond[ray] = at_least(at_least(greys[at - 3][ray], greys[at + 1][ray]), greys[at + FLANK][ray]);
+            }
         }
         edges
-    }
-
-    /// How much the grey rises across the sample `at` of each ray.
-    #[inline(always)]
-    fn rise(&self, at: usize) -> Lanes {
-        let mut rise = [0.0; RAYS];
-        for (far, weight) in (1..=FLANK).zip(TAPER) {
-            let (outside, inside) = (&self.greys[at + far], &self.greys[at - far]);
-            for ray in 0..RAYS {
-                rise[ray] += weight * (outside[ray] - inside[ray]);
-            }
-        }
-        rise
     }
 
     /// Half the band's width, as a share of the radius.

@@ -174,12 +174,19 @@ impl Votes {
     fn add_candidates(&self, plane: &Plane, radius: f32, candidates: &mut Candidates) {
         let (width, cells) = (plane.width, plane.greys.len());
         let mut sums = vec![0i16; cells];
-        for (votes, (x, y)) in self.planes.chunks_exact(cells + 2 * self.padding).zip(DIRECTIONS) {
+        let sides: [[&[i8]; 2]; DIRECTIONS.len()] = std::array::from_fn(|direction| {
+            let (x, y) = DIRECTIONS[direction];
             let offset = ((y * radius).round() as isize * width as isize + (x * radius).round() as isize) as usize;
-            for ((sum, &ahead), &behind) in
-                sums.iter_mut().zip(&votes[self.padding + offset..]).zip(&votes[self.padding - offset..])
-            {
-                *sum += i16::from(ahead) - i16::from(behind);
+            let first = direction * (cells + 2 * self.padding) + self.padding;
+            [&self.planes[first + offset..], &self.planes[first - offset..]]
+        });
+        // Each pass over the sums takes several directions, but no more than there are registers for.
+        for &[[a, b], [c, d], [e, f], [g, h]] in sides.as_chunks().0 {
+            let (a, b, c, d) = (&a[..cells], &b[..cells], &c[..cells], &d[..cells]);
+            let (e, f, g, h) = (&e[..cells], &f[..cells], &g[..cells], &h[..cells]);
+            for at in 0..cells {
+                let vote = |ahead: &[i8], behind: &[i8]| i16::from(ahead[at]) - i16::from(behind[at]);
+                sums[at] += vote(a, b) + vote(c, d) + vote(e, f) + vote(g, h);
             }
         }
         let full = 2.0 * DIRECTIONS.len() as f32 * FULL_VOTE;

@@ -43,6 +43,8 @@ const FIRST_STEP: usize = 4;
 /// The most steps that the iris's centre may lie from the pupil's, along and across the lids' opening.
 const MOST_SHIFT_ALONG: i32 = 7;
 const MOST_SHIFT_ACROSS: i32 = 3;
+/// Room for the largest shift at either end of a ray's votes.
+const MARGIN: usize = 8;
 /// A ring loses this share of its votes for each squared step that it is off centre.
 const SHIFT_COST: f32 = 0.004;
 /// The pupil's usual shares of the iris. Beyond them, a ring loses votes by the square of the logarithm of the excess.
@@ -155,8 +157,6 @@ pub(super) fn both_arcs(one: f32, other: f32) -> f32 {
 /// Daugman's operator on a log-polar grid, where every candidate ring is a shifted sum.
 #[inline(always)]
 pub(super) fn strongest_ring(frame: &Frame, pupil: &Ellipse, is_sideways: bool) -> (Ellipse, f32) {
-    /// Room for the largest shift at either end of the votes.
-    const MARGIN: usize = 8;
     let (fan, base, openness) = (open_arcs(is_sideways), pupil.scaled(SEARCH_START), &*OPENNESS);
     // The first ring is repeated inwards, so that the pupil's own edge stays out.
     let (mut greys, mut inside) = ([[0.0; RAYS]; FLANK + SEARCH_STEPS], [[0.0; RAYS]; SEARCH_STEPS]);
@@ -185,13 +185,8 @@ pub(super) fn strongest_ring(frame: &Frame, pupil: &Ellipse, is_sideways: bool) 
     {
         let (x, y) = if is_sideways { (across, along) } else { (along, across) };
         let shift = Point { x: x as f32, y: y as f32 };
-        let mut arcs = [[0.0; SEARCH_STEPS]; 2];
-        for ray in (0..RAYS).step_by(2) {
-            let start = (MARGIN as f32 + 0.5 + shift.dot(fan.direction(ray))) as usize;
-            for (sum, vote) in arcs[ray / ARC_RAYS].iter_mut().zip(&votes[ray][start..start + SEARCH_STEPS]) {
-                *sum += vote;
-            }
-        }
+        let starts = lanes(|ray| MARGIN as f32 + 0.5 + shift.dot(fan.direction(ray)));
+        let arcs = [sum_arc(&votes[..ARC_RAYS], &starts[..ARC_RAYS]), sum_arc(&votes[ARC_RAYS..], &starts[ARC_RAYS..])];
         let weight = (1.0 - SHIFT_COST * shift.dot(shift)) / (ARC_RAYS / 2) as f32;
         for step in 0..SEARCH_STEPS {
             let support = weight * both_arcs(arcs[0][step], arcs[1][step]);
@@ -203,6 +198,19 @@ pub(super) fn strongest_ring(frame: &Frame, pupil: &Ellipse, is_sideways: bool) 
     let step = likeliest_step(&supports);
     let (ring, shift) = (base.scaled(SEARCH_RATIO.powi(step as i32)), Point { x: shifts[0][step], y: shifts[1][step] });
     (ring.moved_to(ring.centre + ring.stretch(shift * (SEARCH_RATIO - 1.0))), supports[step])
+}
+
+/// The votes of every other ray of an arc, each read from its own start. The sums stay in registers.
+#[inline(always)]
+fn sum_arc(votes: &[[f32; SEARCH_STEPS + 2 * MARGIN]], starts: &[f32]) -> [f32; SEARCH_STEPS] {
+    let mut sums = [0.0; SEARCH_STEPS];
+    for pair in 0..ARC_RAYS / 2 {
+        let votes = &votes[2 * pair][starts[2 * pair] as u8 as usize..][..SEARCH_STEPS];
+        for step in 0..SEARCH_STEPS {
+            sums[step] += votes[step];
+        }
+    }
+    sums
 }
 
 /// The step of the best ring or, where a plain ring lies well outside it, of that one. A lens's opening and the hole in

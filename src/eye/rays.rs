@@ -90,11 +90,17 @@ impl Points {
     pub(super) fn greys(&self, frame: &Frame) -> Lanes {
         let (width, pixels) = (frame.width(), frame.pixels());
         let ((columns, across), (rows, down)) = (split(&self.x, width), split(&self.y, frame.height()));
-        let mut corners = [0u32; RAYS];
+        let (mut tops, mut corners) = ([0u32; RAYS], [0u32; RAYS]);
         for ray in 0..RAYS {
-            let top = rows[ray] as usize * width + columns[ray] as usize;
-            let block = &pixels[top..top + width + 2];
-            corners[ray] = u32::from_le_bytes([block[0], block[1], block[width], block[width + 1]]);
+            tops[ray] = rows[ray] * width as u32 + columns[ray];
+        }
+        // With two slices of one length, a single comparison checks both reads.
+        let lower = &pixels[width..];
+        let upper = &pixels[..lower.len()];
+        for ray in 0..RAYS {
+            let top = tops[ray] as usize;
+            let pair = |row: &[u8]| u32::from(u16::from_le_bytes(row[top..top + 2].try_into().unwrap_or_default()));
+            corners[ray] = pair(upper) | pair(lower) << 16;
         }
         lanes(|ray| {
             let corner = |index: u32| ((corners[ray] >> (8 * index)) & 0xff) as i32 as f32;
