@@ -30,19 +30,17 @@ pub use reflexes::Reflex;
 pub use report::Report;
 
 use self::reflexes::Found;
+use crate::Result;
 use crate::capture::{Flash, Timing, Trace};
 use crate::reflex::{LEAD_IN_S, WINDOW_S};
 use crate::verify::{Sequence, Series};
-use crate::{Error, Result};
 
 /// Checks a trace. `light` is when the light is thought to have come on.
 pub fn trace(trace: &Trace, light: Option<Flash>) -> Result<Report> {
     trace.check_one_eye()?;
     if trace.measured().next().is_none() {
-        return Err(Error::invalid(
-            "size",
-            "the pupil was never measured; choose the column of an eye that was tracked",
-        ));
+        let advice = "The pupil was never measured. Choose the column of an eye that was tracked.";
+        return Ok(report(trace, &[], Vec::new(), light, vec![Check::unmeasured("eye_in_view", advice)]));
     }
     let found = reflexes::find(trace, |_| None);
     let chosen = reflexes::choose(&found, light);

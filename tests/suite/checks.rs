@@ -101,7 +101,7 @@ fn a_check_agrees_with_the_verdict_on_which_reflex_counts_and_how_much_must_be_r
     assert!(twice.reflexes.len() == 2 && twice.clock.as_ref().unwrap().late_s.abs() < 0.1, "{twice:?}");
     let seldom = check(0..200, &|index, t_s| once(index, t_s).filter(|_| index % 10 == 0)).unwrap();
     assert!(failed(&seldom).contains(&"frame_rate"));
-    assert!(check(0..200, &|_, _| None).unwrap_err().message.contains("never measured"));
+    assert_eq!(failed(&check(0..200, &|_, _| None).unwrap()), ["eye_in_view"]);
 }
 
 #[test]
